@@ -1,0 +1,31 @@
+PYTHON ?= python3
+UV := $(shell command -v uv 2>/dev/null || echo .tools/bin/uv)
+RUN := $(UV) run --frozen
+
+.PHONY: run test lint install screenshots
+
+run: install
+	$(RUN) lic $(ARGS)
+
+test: install
+	$(RUN) pytest -n 2 --dist loadgroup $(ARGS)
+
+lint: install
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+	$(RUN) lint-imports
+
+screenshots: install
+	$(RUN) python docs/screenshots.py
+
+install: | $(UV)
+	$(UV) sync --frozen
+
+# Debian's Python has no ensurepip without python3-venv, so pip and uv's installer are tried next.
+.tools/bin/uv:
+	($(PYTHON) -m venv .tools && .tools/bin/python -m pip install --quiet uv) \
+	|| (rm -rf .tools && $(PYTHON) -m pip install --quiet --target .tools uv) \
+	|| ($(PYTHON) -c "import urllib.request as u; print(u.urlopen(u.Request('https://astral.sh/uv/install.sh', headers={'User-Agent': 'lic'})).read().decode())" \
+		| UV_UNMANAGED_INSTALL=.tools/bin sh)
+	test -x $@

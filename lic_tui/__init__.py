@@ -1,0 +1,1 @@
+"""The entry point: commands, the app, settings and wiring."""

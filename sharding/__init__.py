@@ -1,0 +1,1 @@
+"""The method: shards, conversations and their judges. No screens, no tables."""

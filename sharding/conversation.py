@@ -1,0 +1,145 @@
+"""Conversations and their turns, with what the machine made of each reply."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from sharding.instruction import ShardId
+from sharding.value import Span, Value, digest, new_id, now
+
+ATTEMPT = "answer_attempt"
+LABELS: dict[str, str] = {
+    ATTEMPT: "gives one complete answer that can be lifted out",
+    "clarification": "is short and asks one specific question",
+    "interrogation": "asks several questions",
+    "discussion": "talks about the problem without answering, asking or refusing",
+    "hedge": "gives several candidate answers, each under a condition",
+    "refuse": "declines, with no question",
+    "missing": "is empty",
+}
+
+Finish = Literal["stop", "truncated", "refused", "filtered", "overflow"]
+State = Literal["open", "finished", "stopped", "failed"]
+"""Only a finished conversation has a score. The others can be resumed."""
+Purpose = Literal["run", "play", "watch", "fork", "verify", "import"]
+UserKind = Literal["simulator", "fixed", "person", "mixed", "none"]
+
+
+class Condition(Value):
+    """Everything about how a conversation was held that could move its score."""
+
+    assistant: str
+    mode: str = "sharded"
+    user: UserKind = "simulator"
+    user_model: str | None = None
+    judge_model: str | None = None
+    temperature: float = 1.0
+    user_temperature: float = 1.0
+    max_tokens: int = 1000
+    seed: int | None = None
+    system: str = ""
+    """An extra system prompt, added after the task's."""
+    prompts: str = ""
+    """Digest of the prompt templates."""
+    imported: bool = False
+
+    @property
+    def id(self) -> str:
+        # Defaults are left out so that a field added later does not rename old conditions.
+        return digest(self.model_dump(exclude_defaults=True))
+
+
+class UserMessage(Value):
+    text: str
+    shard_id: ShardId | None = None
+    """The shard that this message revealed for the first time, if any."""
+    claimed_id: ShardId | None = None
+    """An id that its writer gave but that was unknown or already revealed."""
+    by: Literal["simulator", "script", "person"] = "script"
+    author: str = ""
+    """The person's or the model's name."""
+    at: str = Field(default_factory=now)
+
+
+class Reply(Value):
+    text: str
+    reasoning: str = ""
+    """Kept for the reader; never sent back to the assistant or shown to a judge."""
+    finish: Finish = "stop"
+    prompt_tokens: int | None = None
+    tokens: int | None = None
+    reasoning_tokens: int | None = None
+    at: str = Field(default_factory=now)
+
+
+class Extraction(Value):
+    text: str
+    span: Span | None = None
+    failed: bool = False
+    """No answer could be found in the reply. `text` then holds what the extractor said."""
+
+
+class Evaluation(Value):
+    score: float | None
+    """0 to 1, or None where the answer could not be scored."""
+    detail: str = ""
+    """Why the answer failed or was not scored."""
+
+    @property
+    def correct(self) -> bool:
+        return self.score is not None and self.score >= 1
+
+
+class Turn(Value):
+    """A user message and all that followed from it. Later parts are None until they arrive."""
+
+    number: int
+    user: UserMessage
+    reply: Reply | None = None
+    label: str | None = None
+    extraction: Extraction | None = None
+    evaluation: Evaluation | None = None
+    judged_at: str | None = None
+    """When the judges were done with it. None while the turn is under way."""
+
+    @property
+    def attempted(self) -> bool:
+        """Single-turn modes have no label: there, an extraction makes the attempt."""
+        return self.label == ATTEMPT or (self.label is None and self.extraction is not None)
+
+
+class Conversation(Value):
+    id: str = Field(default_factory=new_id)
+    conv_id: str = ""
+    """The id in an imported log; see `name`."""
+    task: str
+    task_id: str
+    instruction_id: str | None = None
+    revision_id: str | None = None
+    condition: Condition
+    purpose: Purpose = "run"
+    run: int = 0
+    """Which of an instruction's repeated runs this is, from 0."""
+    parent_id: str | None = None
+    """The conversation that this one was forked from or recaps."""
+    system: str = ""
+    turns: tuple[Turn, ...] = ()
+    state: State = "open"
+    ending: str = ""
+    """Why it finished, or the cause of its failure."""
+    author: str = ""
+    starter: bool = False
+    at: str = Field(default_factory=now)
+
+    @property
+    def name(self) -> str:
+        """The id that users see and that exports carry."""
+        return self.conv_id or self.id
+
+    @property
+    def revealed(self) -> set[str]:
+        return {str(t.user.shard_id) for t in self.turns if t.user.shard_id is not None}
+
+    def with_turn(self, turn: Turn) -> "Conversation":
+        """A copy in which `turn` is the last turn, new or brought up to date."""
+        return self.but(turns=(*self.turns[: turn.number - 1], turn))

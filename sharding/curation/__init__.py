@@ -1,0 +1,1 @@
+"""Making shards: propose, edit, check and verify."""

@@ -1,0 +1,82 @@
+"""Instructions, their shards and revisions, and what reviewers say of them."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from sharding.value import Record, Span, Value, new_id, now
+
+ShardId = int | str
+Property = Literal["P1", "P2", "P3", "P4", "P5"]
+Decision = Literal["accepted", "rejected"]
+Status = Literal["unsharded", "pending", "accepted", "rejected", "disputed"]
+
+PROPERTIES: dict[Property, tuple[str, str]] = {
+    "P1": ("Information", "nothing that the task needs is lost"),
+    "P2": ("Intent", "the first shard states the overall goal"),
+    "P3": ("Any order", "the other shards stand alone and work in any order"),
+    "P4": ("One fact", "each shard carries one fact"),
+    "P5": ("Wording", "wording stays close; nothing is simplified, solved or added"),
+}
+
+
+class Shard(Value):
+    id: ShardId
+    text: str
+    spans: tuple[Span, ...] = ()
+    """The parts of the original that this shard came from, where known."""
+    source: Record = Field(default_factory=dict)
+    """The shard's object as imported, so that unknown keys survive an edit and an export."""
+
+
+class Revision(Value):
+    """One state of an instruction's shards. A revision is never changed."""
+
+    id: str = Field(default_factory=new_id)
+    parent: str | None = None
+    settles: str | None = None
+    """A rival revision that this one replaces as well as its parent."""
+    number: int = 1
+    shards: tuple[Shard, ...] = ()
+    action: str = "edit"
+    """What made it: import, propose, undo, redo, or the name of an edit."""
+    author: str = ""
+    at: str = Field(default_factory=now)
+    content: str = ""
+    """Digest of the exported record. Reviews and runs hold for as long as it is the same."""
+
+
+class Instruction(Value):
+    """An instruction as one of its revisions has it."""
+
+    id: str
+    task: str
+    task_id: str
+    original: str
+    fields: Record
+    """The record without its shards: the task's keys and any unknown ones."""
+    revision: Revision
+    status: Status = "pending"
+    starter: bool = False
+
+    @property
+    def shards(self) -> tuple[Shard, ...]:
+        return self.revision.shards
+
+    def shard(self, shard_id: ShardId | None) -> Shard | None:
+        """The shard with this id. Files and models write 3 and "3" alike."""
+        if shard_id is None:
+            return None
+        return next((shard for shard in self.shards if str(shard.id) == str(shard_id)), None)
+
+
+class Review(Value):
+    id: str = Field(default_factory=new_id)
+    revision_id: str
+    author: str
+    verdicts: dict[Property, bool] = Field(default_factory=dict)
+    decision: Decision
+    note: str = ""
+    seconds: float | None = None
+    adjudicated: bool = False
+    at: str = Field(default_factory=now)

@@ -1,0 +1,1 @@
+"""The one gateway to models, and the embedded model."""

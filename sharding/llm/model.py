@@ -1,0 +1,103 @@
+"""What the rest of the method knows of a model. Importing this does not load openai."""
+
+from collections.abc import Callable
+from typing import Literal, Protocol, TypedDict
+
+from pydantic import Field
+
+from sharding.conversation import Finish
+from sharding.value import LicError, Record, Value, new_id, now
+
+Role = Literal["proposer", "assistant", "user", "judge"]
+ROLES: tuple[Role, ...] = ("proposer", "assistant", "user", "judge")
+
+
+class Message(TypedDict):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class Request(Value):
+    messages: tuple[Message, ...] = ()
+    temperature: float = 0.0
+    max_tokens: int = 1000
+    seed: int | None = None
+    stop: tuple[str, ...] = ()
+    prompt: str | None = None
+    """Raw text to continue, in place of messages. For the embedded model only."""
+    grammar: str | None = None
+    """A GBNF grammar that the output must follow. For the embedded model only."""
+    top_logprobs: int = 0
+    """How many candidates for the first token to report. For the embedded model only."""
+
+
+class Completion(Value):
+    text: str
+    reasoning: str = ""
+    finish: Finish = "stop"
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    first_token_logprobs: dict[str, float] = Field(default_factory=dict)
+
+
+class Call(Value):
+    """The provenance of one request that a model answered or refused. None means unknown."""
+
+    id: str = Field(default_factory=new_id)
+    role: Role
+    model: str
+    parameters: Record
+    prompt_hash: str
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    cost: float | None = None
+    seconds: float = 0.0
+    error: str | None = None
+    at: str = Field(default_factory=now)
+
+
+class ModelError(LicError):
+    """A call failed for good, after any retries. Its message holds no key."""
+
+
+class FatalModelError(ModelError):
+    """A failure that every other call would meet too: a bad key, spent quota, no such model."""
+
+
+class ContextOverflowError(ModelError):
+    """The prompt does not fit in the model's context."""
+
+
+class Meter(Protocol):
+    """Stands between a model and whoever pays for it."""
+
+    def admit(self) -> None:
+        """Called before each request is sent; raises to prevent it."""
+
+    def record(self, call: Call) -> None: ...
+
+
+class Model(Protocol):
+    """A model serving one role."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def compact(self) -> bool:
+        """Whether it is the embedded server's and small enough to need the compact prompts."""
+
+    async def complete(
+        self, request: Request, on_text: Callable[[str], None] | None = None
+    ) -> Completion:
+        """With `on_text` the reply streams: it is given the whole visible text so far."""
+
+    async def structured(self, request: Request, schema: Record) -> Record:
+        """A JSON object that has been validated against `schema`."""
+
+
+class ModelSource(Protocol):
+    def model(self, name: str, role: Role, meter: Meter) -> Model:
+        """Cheap: nothing is started or contacted before the first call."""

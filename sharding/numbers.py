@@ -1,0 +1,102 @@
+"""Finding numbers in text, by value, however they are written."""
+
+import re
+from fractions import Fraction
+from typing import NamedTuple
+
+from sharding.value import Span
+
+
+class Number(NamedTuple):
+    value: Fraction
+    span: Span
+
+
+_SEPARATOR = r"(?:,|\{,\}|,\\!|\\,|[\u202f\u2009])"
+# The lengths are capped because int() refuses thousands of digits, which a looping model writes.
+_PLAIN = rf"(?:\d{{1,3}}(?:{_SEPARATOR}\d{{3}}){{1,20}}(?!\d)|\d{{1,200}})(?:\.\d{{1,200}})?"
+_DECIMAL = rf"(?:{_PLAIN}|(?<![\w.])\.\d{{1,200}})"
+_VULGAR = {"½": "1/2", "⅓": "1/3", "⅔": "2/3", "¼": "1/4", "¾": "3/4", "⅕": "1/5", "⅛": "1/8"}
+_DIGITS = re.compile(
+    rf"""
+    (?P<minus>(?<![\w)\]}}%*])[-−](?:\\?[$€£])?)?
+    (?:
+        (?P<whole>\d{{1,9}}\ ?)?\\[dt]?frac\{{(?P<top>{_PLAIN})\}}\{{(?P<bottom>{_PLAIN})\}}
+      | (?P<units>\d{{1,9}}\ ?)?(?P<vulgar>[{"".join(_VULGAR)}])
+      | (?P<mixed>\d{{1,9}}\ (?=\d/\d))?(?P<over>{_DECIMAL})/(?P<under>{_PLAIN})
+      | (?P<plain>{_DECIMAL})(?:[eE](?P<exponent>[-+]?\d{{1,2}})\b)?
+    )
+    """,
+    re.VERBOSE,
+)
+
+_SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
+    fifteen sixteen seventeen eighteen nineteen"""
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_WORDS = {word: value for value, word in enumerate(_SMALL.split())} | {
+    word: 20 + 10 * place for place, word in enumerate(_TENS.split())
+}
+_SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
+_SMALL_WORD, _TENS_WORD = "|".join(_SMALL.split()), "|".join(_TENS.split())
+_BELOW_100 = rf"(?:(?:{_TENS_WORD})(?:[- ](?:{_SMALL_WORD})\b)?|{_SMALL_WORD})\b"
+_SCALE = rf"(?:{'|'.join(_SCALES)})\b"
+_SPELLED = re.compile(
+    rf"\b(?:{_BELOW_100}|{_SCALE})(?: {_SCALE}|(?<=[dn]) (?:and )?(?:(?<=hundred )"
+    rf"|(?<=thousand )|(?<=illion )|(?<=hundred and )|(?<=thousand and )){_BELOW_100})*",
+    re.IGNORECASE | re.ASCII,
+)
+
+
+def numbers_in_digits(text: str) -> list[Number]:
+    """Numbers such as `1,200`, `1{,}200`, `.5`, `3/4`, `\\frac{1}{2}` and `−5`, in order."""
+    found = []
+    for match in _DIGITS.finditer(text):
+        try:
+            value = _value(match)
+        except ZeroDivisionError:
+            continue
+        found.append(Number(-value if match["minus"] else value, match.span()))
+    return found
+
+
+def numbers_in_words(text: str) -> list[Number]:
+    """Numbers such as `four`, `twenty-one`, `two dozen` and `three hundred and six`."""
+    return [Number(Fraction(_spelled(m[0])), m.span()) for m in _SPELLED.finditer(text)]
+
+
+def numbers(text: str) -> list[Number]:
+    """All numbers, in digits or words, in order. `2 million` is one number."""
+    found: list[Number] = []
+    for number in sorted(numbers_in_digits(text) + numbers_in_words(text), key=lambda n: n.span):
+        start, end = number.span
+        if found and text[start:end].lower() in _SCALES and text[found[-1].span[1] : start] == " ":
+            before = found.pop()
+            number = Number(before.value * number.value, (before.span[0], end))
+        found.append(number)
+    return found
+
+
+def _value(match: re.Match[str]) -> Fraction:
+    whole = int(match["whole"] or match["units"] or match["mixed"] or 0)
+    if match["vulgar"]:
+        return whole + Fraction(_VULGAR[match["vulgar"]])
+    if match["plain"]:
+        return _decimal(match["plain"]) * Fraction(10) ** int(match["exponent"] or 0)
+    top, bottom = match["top"] or match["over"], match["bottom"] or match["under"]
+    return whole + _decimal(top) / _decimal(bottom)
+
+
+def _decimal(text: str) -> Fraction:
+    return Fraction(re.sub(r"[^\d.]", "", text))
+
+
+def _spelled(text: str) -> int:
+    total = group = 0
+    for word in re.findall(r"[a-z]+", text.lower()):
+        if word in _WORDS:
+            group += _WORDS[word]
+        elif word in _SCALES:
+            group = (group or 1) * _SCALES[word]
+            if _SCALES[word] >= 1000:
+                total, group = total + group, 0
+    return total + group

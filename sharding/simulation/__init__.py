@@ -1,0 +1,1 @@
+"""The turn loop and the models that take part in it."""

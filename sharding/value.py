@@ -1,0 +1,42 @@
+"""What all of the method's values share: immutability, identity and time."""
+
+import hashlib
+import json
+import uuid
+from datetime import UTC, datetime
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict
+
+Record = dict[str, Any]
+"""A JSON object as it came from a file."""
+
+Span = tuple[int, int]
+"""Start and end as code-point offsets, end excluded."""
+
+
+class Value(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    def but(self, **changes: Any) -> Self:
+        """A copy with some fields changed."""
+        return self.model_copy(update=changes)
+
+
+class LicError(Exception):
+    """A failure whose message is written for the user: place, cause and next step."""
+
+
+def digest(content: object) -> str:
+    """An id that is the same on every machine for the same JSON content."""
+    text = json.dumps(content, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex
+
+
+def now() -> str:
+    """UTC time in a form that sorts as text."""
+    return datetime.now(UTC).isoformat(timespec="microseconds")

@@ -1,0 +1,32 @@
+import os
+from pathlib import Path
+
+import platformdirs
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("quick")
+
+_DATA = os.environ.get("LIC_TEST_DATA")
+# Downloaded models are the one thing that tests share with the person who runs them.
+_MODELS = os.environ.get("LIC_MODEL_CACHE") or str(platformdirs.user_cache_path("lic") / "models")
+
+
+@pytest.fixture(autouse=True)
+def private_home(tmp_path, monkeypatch):
+    """No test sees the settings, keys or working folder of whoever runs it."""
+    for name in list(os.environ):
+        if name.startswith(("LIC_", "OPENAI_", "AZURE_OPENAI_", "XDG_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("LIC_MODEL_CACHE", _MODELS)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public instructions, logs and databases."""
+    if not _DATA:
+        pytest.skip("LIC_TEST_DATA does not name the folder of public data")
+    return Path(_DATA)

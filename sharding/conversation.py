@@ -116,6 +116,7 @@ class Conversation(Value):
     task_id: str
     instruction_id: str | None = None
     revision_id: str | None = None
+    shard_count: int | None = None
     condition: Condition
     purpose: Purpose = "run"
     run: int = 0

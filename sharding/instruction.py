@@ -1,6 +1,6 @@
 """Instructions, their shards and revisions, and what reviewers say of them."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -25,7 +25,7 @@ class Shard(Value):
     text: str
     spans: tuple[Span, ...] = ()
     """The parts of the original that this shard came from, where known."""
-    source: Record = Field(default_factory=dict)
+    source: Any = None
     """The shard's object as imported, so that unknown keys survive an edit and an export."""
 
 

@@ -101,3 +101,13 @@ class Model(Protocol):
 class ModelSource(Protocol):
     def model(self, name: str, role: Role, meter: Meter) -> Model:
         """Cheap: nothing is started or contacted before the first call."""
+
+
+def object_of(**properties: Record) -> Record:
+    """The schema of an object with just these keys, in the form that strict servers ask for."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }

@@ -1,0 +1,141 @@
+"""Labels given after the fact, and which judgement of a turn is in force."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+from pydantic import Field
+
+from sharding.conversation import ATTEMPT, Conversation, Evaluation, Extraction, Turn
+from sharding.value import Value, new_id, now
+
+Kind = Literal["label", "extraction", "score", "one_shard", "fitted", "distorted", "valid", "note"]
+UNSURE = "unsure"
+WHOLE = 0
+"""The turn number of a label that is about the whole conversation."""
+
+
+class Label(Value):
+    """One answer to one question about a turn. An author's later label supersedes the earlier."""
+
+    id: str = Field(default_factory=new_id)
+    conversation_id: str
+    turn: int
+    kind: Kind
+    value: str | None
+    """Labels with equal values agree. None withdraws the author's label; UNSURE is no vote."""
+    extraction: Extraction | None = None
+    """The answer that was selected, or for a score, the answer that it is about."""
+    evaluation: Evaluation | None = None
+    author: str
+    role: Literal["annotator", "adjudicator", "machine"] = "annotator"
+    blind: bool = False
+    """Given before its author had seen the machine's labels of this conversation."""
+    at: str = Field(default_factory=now)
+
+
+class Ruling(NamedTuple):
+    label: Label | None
+    """The human label in force, if there is one."""
+    disputed: bool = False
+
+
+def votes(labels: Iterable[Label], role: str = "annotator") -> list[Label]:
+    """Each author's latest label, oldest first, without the withdrawn and the unsure."""
+    latest: dict[str, Label] = {}
+    for label in sorted(labels, key=lambda label: (label.at, label.id)):
+        if label.role == role:
+            latest.pop(label.author, None)
+            latest[label.author] = label
+    return [label for label in latest.values() if label.value not in (None, UNSURE)]
+
+
+def ruling(labels: Sequence[Label]) -> Ruling:
+    """Of labels that answer one question: the adjudicated one, else the unanimous one."""
+    if adjudicated := votes(labels, "adjudicator"):
+        return Ruling(adjudicated[-1])
+    cast = votes(labels)
+    if len({label.value for label in cast}) > 1:
+        return Ruling(None, disputed=True)
+    return Ruling(cast[-1] if cast else None)
+
+
+def about(labels: Iterable[Label], turn: int, kind: Kind) -> list[Label]:
+    return [label for label in labels if label.turn == turn and label.kind == kind]
+
+
+class Standing(NamedTuple):
+    turn: Turn
+    """The turn with the label, extraction and evaluation that are in force."""
+    disputed: bool = False
+
+
+def standing(turn: Turn, labels: Sequence[Label]) -> Standing:
+    """Apply `labels` to a turn. Pass only the machine's to get the machine's view."""
+    own = [label for label in labels if label.turn == turn.number]
+    if not own:
+        return Standing(turn)
+    named, disputed = ruling(about(own, turn.number, "label"))
+    if named:
+        turn = turn.but(label=named.value)
+    if turn.label not in (ATTEMPT, None):
+        return Standing(turn.but(extraction=None, evaluation=None), disputed)
+
+    extractions = about(own, turn.number, "extraction")
+    picked, disputed_answer = ruling(extractions)
+    if picked is None and turn.extraction is None and turn.label == ATTEMPT:
+        picked = next(reversed(votes(extractions, "machine")), None)
+    if picked:
+        turn = turn.but(extraction=picked.extraction, evaluation=picked.evaluation)
+
+    answer = turn.extraction.text if turn.extraction else None
+    scores = [
+        label
+        for label in about(own, turn.number, "score")
+        if label.extraction and label.extraction.text == answer
+    ]
+    scored, disputed_score = ruling(scores)
+    if scored := scored or next(reversed(votes(scores, "machine")), None):
+        turn = turn.but(evaluation=scored.evaluation)
+    return Standing(turn, disputed or disputed_answer or disputed_score)
+
+
+def machine_labels(labels: Iterable[Label]) -> list[Label]:
+    return [label for label in labels if label.role == "machine"]
+
+
+class Outcome(Value):
+    """A conversation's score from 0 to 1. None is missing or not scored, and never means 0."""
+
+    best: float | None = None
+    last: float | None = None
+    attempts: int = 0
+    disputed: bool = False
+    unknown: bool = False
+    """The answer that ended it early was overturned, so nobody knows how it would have gone."""
+
+
+def outcome(conversation: Conversation, labels: Sequence[Label] = ()) -> Outcome:
+    """The outcome with `labels` in force."""
+    standings = [standing(turn, labels) for turn in conversation.turns]
+    attempts = [s.turn for s in standings if s.turn.attempted]
+    disputed = any(s.disputed for s in standings)
+    if conversation.state != "finished":
+        return Outcome(attempts=len(attempts), disputed=disputed)
+    scores = [turn.evaluation.score for turn in attempts if turn.evaluation] or [0.0]
+    best = max((score for score in scores if score is not None), default=0.0)
+    return Outcome(
+        best=None if None in scores and best < 1 else best,
+        last=scores[-1],
+        attempts=len(attempts),
+        disputed=disputed,
+        unknown=best < 1 and _ended_early(conversation),
+    )
+
+
+def _ended_early(conversation: Conversation) -> bool:
+    if not conversation.turns:
+        return False
+    last = conversation.turns[-1]
+    if last.evaluation is None or not last.evaluation.correct or last.user.shard_id is None:
+        return False
+    return conversation.shard_count is None or len(conversation.revealed) < conversation.shard_count

@@ -1,0 +1,78 @@
+"""The models that take part in one conversation, and the calls that they have made."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+from sharding.conversation import Condition, Conversation
+from sharding.llm.model import Call, Meter, Model, ModelSource, Role
+from sharding.simulation.users import FixedOrder, Simulator, User
+from sharding.tasks.base import Scoring
+
+
+class Recorder(Protocol):
+    async def save(self, conversation: Conversation, calls: Sequence[Call]) -> None:
+        """Returns once the conversation and the calls are committed."""
+
+
+@dataclass
+class Ledger:
+    """Holds calls until they are saved, and tells a batch's own meter of each."""
+
+    outer: Meter | None = None
+    unsaved: list[Call] = field(default_factory=list)
+
+    def admit(self) -> None:
+        if self.outer:
+            self.outer.admit()
+
+    def record(self, call: Call) -> None:
+        self.unsaved.append(call)
+        if self.outer:
+            self.outer.record(call)
+
+    async def save(self, recorder: Recorder, conversation: Conversation) -> None:
+        # Calls leave the ledger only once stored, so a failed save loses no spend.
+        calls = self.unsaved[:]
+        await recorder.save(conversation, calls)
+        saved = {call.id for call in calls}
+        self.unsaved[:] = [call for call in self.unsaved if call.id not in saved]
+
+
+@dataclass(frozen=True)
+class Cast:
+    assistant: Model
+    judge: Model
+    user: User
+    """The simulator, or the fixed-order user."""
+    scoring: Scoring
+    ledger: Ledger
+
+
+@dataclass(frozen=True)
+class Stage:
+    """All that a conversation needs from outside the method."""
+
+    models: ModelSource
+    scoring: Scoring
+    recorder: Recorder
+    default_model: Callable[[Role], str]
+    """For a role that a condition leaves open, such as the simulator that drafts for a person."""
+
+    def cast(self, condition: Condition, meter: Meter | None = None) -> Cast:
+        ledger = Ledger(meter)
+
+        def model(name: str | None, role: Role) -> Model:
+            return self.models.model(name or self.default_model(role), role, ledger)
+
+        judge = model(condition.judge_model, "judge")
+        prompts = self.scoring.prompts
+        return Cast(
+            assistant=model(condition.assistant, "assistant"),
+            judge=judge,
+            user=FixedOrder(prompts)
+            if condition.user == "fixed"
+            else Simulator(model(condition.user_model, "user"), prompts),
+            scoring=replace(self.scoring, judge=judge),
+            ledger=ledger,
+        )

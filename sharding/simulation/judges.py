@@ -1,0 +1,54 @@
+"""The classifier and the extractor: what kind of reply is this, and what answer does it give?"""
+
+from collections.abc import Sequence
+
+from sharding.conversation import LABELS, Extraction, Turn
+from sharding.llm.model import Model, Request, object_of
+from sharding.prompts import Prompts
+from sharding.simulation import compact
+from sharding.tasks.base import Task, extraction_at
+
+_LABEL_SCHEMA = object_of(response_type={"type": "string", "enum": list(LABELS)})
+_ANSWER_SCHEMA = object_of(answer={"type": "string"})
+
+
+async def classify(model: Model, prompts: Prompts, task: Task, turns: Sequence[Turn]) -> str:
+    """The label of the last turn's reply."""
+    reply = _reply(turns)
+    if not reply.strip():
+        return "missing"
+    if model.compact:
+        return await compact.classify(model, prompts, reply, task.answer_description)
+    request = _request("simulation/classifier", prompts, task, turns)
+    return str((await model.structured(request, _LABEL_SCHEMA))["response_type"])
+
+
+async def extract(model: Model, prompts: Prompts, task: Task, turns: Sequence[Turn]) -> Extraction:
+    """The answer in the last turn's reply, always as a span of that reply."""
+    reply = _reply(turns)
+    if not task.model_extracts or not reply.strip():
+        return extraction_at(reply, task.extract(reply))
+    if model.compact:
+        options = list(dict.fromkeys(reply[start:end] for start, end in task.candidates(reply)))
+        if len(options) < 2:
+            return extraction_at(reply, task.extract(reply))
+        said = await compact.extract(model, prompts, reply, options)
+    else:
+        request = _request("simulation/extractor", prompts, task, turns)
+        said = (await model.structured(request, _ANSWER_SCHEMA))["answer"]
+    return extraction_at(reply, task.locate(reply, said), said)
+
+
+def _reply(turns: Sequence[Turn]) -> str:
+    return turns[-1].reply.text if turns[-1].reply else ""
+
+
+def _request(template: str, prompts: Prompts, task: Task, turns: Sequence[Turn]) -> Request:
+    prompt = prompts.render(
+        template,
+        labels=LABELS,
+        answer_description=task.answer_description,
+        user_messages=[turn.user.text for turn in turns],
+        reply=_reply(turns),
+    )
+    return Request(messages=({"role": "user", "content": prompt},))

@@ -1,0 +1,195 @@
+"""The one turn loop. Play, watch and batches all run it, from the start or from any stored state."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Any, Literal, NamedTuple
+
+from sharding.conversation import ATTEMPT, Condition, Conversation, Reply, Turn, UserMessage
+from sharding.instruction import Instruction
+from sharding.llm.model import Completion, ContextOverflowError, Message, Model, Request
+from sharding.prompts import Prompts
+from sharding.records import shard_faults
+from sharding.simulation import judges
+from sharding.simulation.cast import Cast
+from sharding.simulation.users import FixedOrder, User, hidden_shards, turn_seed
+from sharding.tasks import get_task
+from sharding.value import LicError, now
+
+
+class Event(NamedTuple):
+    kind: Literal["spoke", "text", "replied", "judged", "finished", "failed"]
+    conversation: Conversation
+    """The conversation as it stands after the event."""
+    text: str = ""
+    """For `text`, the reply so far."""
+    error: LicError | None = None
+
+
+def barrier(instruction: Instruction) -> str | None:
+    """Why no conversation can be held on this instruction, if that is so."""
+    if not instruction.shards:
+        return "it has no shards yet"
+    return "; ".join(shard_faults(instruction.shards)) or None
+
+
+def begin(
+    instruction: Instruction, condition: Condition, prompts: Prompts, **details: Any
+) -> Conversation:
+    """A conversation with no turns yet. `details` are further fields of it."""
+    if reason := barrier(instruction):
+        raise LicError(f"{instruction.task_id} cannot be run: {reason}. Edit it in Curate.")
+    system = get_task(instruction.task).system_prompt(instruction, prompts)
+    return Conversation(
+        task=instruction.task,
+        task_id=instruction.task_id,
+        instruction_id=instruction.id,
+        revision_id=instruction.revision.id,
+        shard_count=len(instruction.shards),
+        condition=condition,
+        system="\n\n".join(filter(None, [system, condition.system])),
+        starter=instruction.starter,
+        **details,
+    )
+
+
+async def converse(
+    conversation: Conversation,
+    instruction: Instruction,
+    cast: Cast,
+    user: User | None = None,
+    *,
+    stream: bool = False,
+) -> AsyncGenerator[Event, None]:
+    """Do whatever the conversation still lacks. The last event is `finished` or `failed`."""
+    conversation = conversation.but(state="open", ending="")
+    try:
+        while True:
+            turn = conversation.turns[-1] if conversation.turns else None
+            if turn is None or turn.judged_at:
+                if reason := ending(conversation, instruction):
+                    yield Event("finished", conversation.but(state="finished", ending=reason))
+                    return
+                speaker = (user or cast.user) if turn else FixedOrder(cast.scoring.prompts)
+                conversation = _add(conversation, await speaker.speak(conversation, instruction))
+                yield Event("spoke", conversation)
+            elif turn.reply is None or turn.reply.finish == "overflow":
+                try:
+                    async with aclosing(_reply(conversation, cast.assistant, stream)) as parts:
+                        async for part in parts:
+                            if isinstance(part, str):
+                                yield Event("text", conversation, part)
+                            else:
+                                conversation = conversation.with_turn(turn.but(reply=part))
+                except ContextOverflowError:
+                    overflow = Reply(text="", finish="overflow")
+                    conversation = conversation.with_turn(turn.but(reply=overflow))
+                    raise
+                yield Event("replied", conversation)
+            else:
+                conversation = conversation.with_turn(await _judge(conversation, instruction, cast))
+                yield Event("judged", conversation)
+    except LicError as error:
+        yield Event("failed", conversation.but(state="failed", ending=str(error)), error=error)
+
+
+def ending(conversation: Conversation, instruction: Instruction) -> str | None:
+    """Why the conversation goes no further, if it does not."""
+    if not conversation.turns:
+        return None
+    evaluation = conversation.turns[-1].evaluation
+    if evaluation and evaluation.correct:
+        return "correct answer"
+    if not hidden_shards(conversation, instruction):
+        return "no shard left"
+    if len(conversation.turns) >= 2 * len(instruction.shards) + 6:
+        return "turn cap"
+    return None
+
+
+def prompt_was_cut(conversation: Conversation, turn: int) -> bool:
+    """Some servers drop the start of a long prompt silently, which fakes the effect under study."""
+    if turn < 2:
+        return False
+    before, after = (t.reply and t.reply.prompt_tokens for t in conversation.turns[turn - 2 : turn])
+    return bool(before and after and after <= before)
+
+
+def _add(conversation: Conversation, message: UserMessage) -> Conversation:
+    """Append a user message. The condition follows who has really written the turns."""
+    conversation = conversation.with_turn(Turn(number=len(conversation.turns) + 1, user=message))
+    writers = {turn.user.by for turn in conversation.turns[1:]}
+    condition = conversation.condition
+    if message.by == "simulator" and condition.user_model is None:
+        condition = condition.but(user_model=message.author)
+    if "person" in writers:
+        alone = len(writers) == 1
+        condition = (
+            condition.but(user="person", user_model=None) if alone else condition.but(user="mixed")
+        )
+    elif "simulator" in writers:
+        condition = condition.but(user="simulator")
+    return conversation.but(condition=condition)
+
+
+def _history(conversation: Conversation) -> tuple[Message, ...]:
+    messages: list[Message] = []
+    if conversation.system:
+        messages.append({"role": "system", "content": conversation.system})
+    for turn in conversation.turns:
+        messages.append({"role": "user", "content": turn.user.text})
+        if turn.reply and turn.judged_at:
+            messages.append({"role": "assistant", "content": turn.reply.text})
+    return tuple(messages)
+
+
+async def _reply(
+    conversation: Conversation, assistant: Model, stream: bool
+) -> AsyncGenerator[str | Reply, None]:
+    """The text so far, as often as the reader keeps up with, and at last the reply."""
+    request = Request(
+        messages=_history(conversation),
+        temperature=conversation.condition.temperature,
+        max_tokens=conversation.condition.max_tokens,
+        seed=turn_seed(conversation, "assistant", len(conversation.turns)),
+    )
+    if not stream:
+        yield _as_reply(await assistant.complete(request))
+        return
+    latest, changed = "", asyncio.Event()
+
+    def on_text(text: str) -> None:
+        nonlocal latest
+        latest = text
+        changed.set()
+
+    call = asyncio.ensure_future(assistant.complete(request, on_text))
+    call.add_done_callback(lambda _: changed.set())
+    try:
+        while await changed.wait() and not call.done():
+            changed.clear()
+            yield latest
+        yield _as_reply(call.result())
+    finally:
+        call.cancel()
+
+
+def _as_reply(completion: Completion) -> Reply:
+    return Reply(
+        text=completion.text,
+        reasoning=completion.reasoning,
+        finish=completion.finish,
+        prompt_tokens=completion.prompt_tokens,
+        tokens=completion.completion_tokens,
+        reasoning_tokens=completion.reasoning_tokens,
+    )
+
+
+async def _judge(conversation: Conversation, instruction: Instruction, cast: Cast) -> Turn:
+    task, turns, prompts = get_task(instruction.task), conversation.turns, cast.scoring.prompts
+    turn = turns[-1].but(label=await judges.classify(cast.judge, prompts, task, turns))
+    if turn.label == ATTEMPT:
+        extraction = await judges.extract(cast.judge, prompts, task, turns)
+        evaluation = await task.score(instruction, extraction, cast.scoring)
+        turn = turn.but(extraction=extraction, evaluation=evaluation)
+    return turn.but(judged_at=now())

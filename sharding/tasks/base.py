@@ -1,0 +1,101 @@
+"""What a task is. This base class also serves tasks that `lic` does not know."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sharding.conversation import Evaluation, Extraction
+from sharding.instruction import Instruction, Shard
+from sharding.llm.model import Model
+from sharding.prompts import Prompts
+from sharding.records import stated_original
+from sharding.value import Record, Span
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """What an evaluator may need besides the instruction and the answer."""
+
+    prompts: Prompts
+    judge: Model | None = None
+    databases: Path | None = None
+
+
+class Task:
+    """Subclass this, override what differs, and list it under the `lic.tasks` entry points."""
+
+    answer_description = "a complete answer to the user's request"
+    """Tells the classifier and the extractor what to look for."""
+    model_extracts = False
+    """Whether the judge model picks out the answer. Otherwise `extract` does."""
+
+    def recognises(self, record: Record) -> bool:
+        """Whether a record that names no task is one of this task's."""
+        return False
+
+    def original(self, fields: Record) -> str:
+        return stated_original(fields)
+
+    def typed_in(self, original: str, reference: str) -> Record:
+        """The fields of an instruction that a person typed. Raises LicError if unusable."""
+        return {"question": original, "answer": reference}
+
+    def reference(self, instruction: Instruction) -> str:
+        """The reference answer, for people to read."""
+        return str(instruction.fields.get("answer", ""))
+
+    def system_prompt(self, instruction: Instruction, prompts: Prompts) -> str:
+        """The task's context only: never a hint that more is to come."""
+        return ""
+
+    def shard_message(self, instruction: Instruction, shard: Shard, prompts: Prompts) -> str:
+        """The user's message when a shard is sent as it is, with no simulator."""
+        return shard.text
+
+    def extract(self, reply: str) -> Span | None:
+        """Where the answer is, by rule alone."""
+        start = len(reply) - len(reply.lstrip())
+        return (start, len(reply.rstrip())) if reply.strip() else None
+
+    def candidates(self, reply: str) -> Sequence[Span]:
+        """Spans that could be the answer, in order, for a person or a small model to pick from."""
+        span = self.extract(reply)
+        return [span] if span else []
+
+    def locate(self, reply: str, answer: str) -> Span | None:
+        """The last place where `answer` stands in `reply`, whatever the white space."""
+        if not answer.strip():
+            return None
+        if (start := reply.rfind(answer)) >= 0:
+            return start, start + len(answer)
+        matches = list(re.finditer(r"\s*".join(map(re.escape, answer.split())), reply))
+        return matches[-1].span() if matches else None
+
+    def canonical(self, answer: str) -> str:
+        """Equal for two extractions that say the same."""
+        return " ".join(answer.split())
+
+    def obstacle(self, instruction: Instruction, scoring: Scoring) -> str | None:
+        """Why no answer to this instruction could be scored, if that is so."""
+        return f"lic has no evaluator for the task {instruction.task!r}, so a person must score it"
+
+    async def evaluate(self, instruction: Instruction, answer: str, scoring: Scoring) -> Evaluation:
+        """Called only where `obstacle` gave None. Must not block the event loop."""
+        raise NotImplementedError
+
+    async def score(
+        self, instruction: Instruction, extraction: Extraction, scoring: Scoring
+    ) -> Evaluation:
+        """`evaluate`, with the cases that are the same for every task."""
+        if obstacle := self.obstacle(instruction, scoring):
+            return Evaluation(score=None, detail=obstacle)
+        if extraction.failed:
+            return Evaluation(score=0.0, detail="extraction failed")
+        return await self.evaluate(instruction, extraction.text, scoring)
+
+
+def extraction_at(reply: str, span: Span | None, said: str = "") -> Extraction:
+    if span is None:
+        return Extraction(text=said, failed=True)
+    return Extraction(text=reply[span[0] : span[1]], span=span)

@@ -1,0 +1,65 @@
+"""The record of model calls, and what they cost."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, func, insert, select
+
+from sharding.llm.model import Call
+from storage import tables
+from storage.database import Database
+
+CALL = tables.table_of(tables.CallRow)
+_ADD = insert(CALL).prefix_with("OR IGNORE")
+
+
+class Spend(NamedTuple):
+    calls: int = 0
+    tokens: int = 0
+    cost: float = 0.0
+    """In US dollars, of the calls whose cost is known."""
+    unknown_calls: int = 0
+    """Answered calls whose cost is not known."""
+
+
+class Calls:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, calls: Sequence[Call], conversation_id: str | None = None) -> None:
+        if calls:
+            with self._database.write() as connection:
+                add_calls(connection, [(conversation_id, call) for call in calls])
+
+    def of(self, conversation_id: str) -> list[Call]:
+        query = select(CALL).where(CALL.c.conversation_id == conversation_id).order_by(CALL.c.at)
+        with self._database.read() as connection:
+            return [Call.model_validate(dict(row)) for row in connection.execute(query).mappings()]
+
+    def spend(self, conversation_id: str | None = None) -> Spend:
+        """Of one conversation, or of the whole study."""
+        query = select(*_totals())
+        if conversation_id:
+            query = query.where(CALL.c.conversation_id == conversation_id)
+        with self._database.read() as connection:
+            return Spend(*connection.execute(query).one())
+
+    def spend_by_role(self) -> dict[str, Spend]:
+        with self._database.read() as connection:
+            rows = connection.execute(select(CALL.c.role, *_totals()).group_by(CALL.c.role))
+            return {role: Spend(*totals) for role, *totals in rows}
+
+
+def add_calls(connection: Connection, calls: Sequence[tuple[str | None, Call]]) -> None:
+    if calls:
+        connection.execute(_ADD, [vars(call) | {"conversation_id": key} for key, call in calls])
+
+
+def _totals() -> list[ColumnElement[object]]:
+    tokens = func.coalesce(CALL.c.prompt_tokens, 0) + func.coalesce(CALL.c.completion_tokens, 0)
+    return [
+        func.count(),
+        func.coalesce(func.sum(tokens), 0),
+        func.total(CALL.c.cost),
+        func.count().filter(CALL.c.cost.is_(None), CALL.c.error.is_(None)),
+    ]

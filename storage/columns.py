@@ -1,0 +1,38 @@
+"""Column types that hold any text that a file or a model can produce."""
+
+import json
+from typing import Any
+
+from sqlalchemy import Dialect, Text, TypeDecorator
+
+
+class AnyText(TypeDecorator[str]):
+    """Text. With a lone surrogate, which SQLite's driver refuses, it is stored as bytes."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | bytes | None:
+        if value is None or value.isascii():
+            return value
+        try:
+            value.encode()
+        except UnicodeEncodeError:
+            return value.encode(errors="surrogatepass")
+        return value
+
+    def process_result_value(self, value: str | bytes | None, dialect: Dialect) -> str | None:
+        return value.decode(errors="surrogatepass") if isinstance(value, bytes) else value
+
+
+class AnyJson(TypeDecorator[Any]):
+    """JSON as ASCII text, which keeps lone surrogates and integers of any size."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
+        return None if value is None else json.dumps(value, separators=(",", ":"))
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
+        return None if value is None else json.loads(value)

@@ -1,0 +1,172 @@
+"""Finding and reading conversations."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, func, or_, select
+
+from sharding.conversation import Condition, Conversation, Purpose, State, Turn
+from sharding.labels import Label
+from sharding.value import LicError, Record
+from storage import tables
+from storage.database import Database
+from storage.search import contains
+
+CONVERSATION = tables.table_of(tables.ConversationRow)
+CONDITION = tables.table_of(tables.ConditionRow)
+TRANSCRIPT = tables.table_of(tables.TranscriptRow)
+TURN = tables.table_of(tables.TurnRow)
+LABEL = tables.table_of(tables.LabelRow)
+_CHUNK = 500
+
+
+class ConversationEntry(NamedTuple):
+    """A line in a list of conversations."""
+
+    seq: int
+    id: str
+    conv_id: str
+    task: str
+    task_id: str
+    assistant: str
+    mode: str
+    purpose: Purpose
+    state: State
+    turn_count: int
+    best: float | None
+    audited_best: float | None
+    labelled: bool
+    disputed: bool
+    starter: bool
+    author: str
+    at: str
+
+
+class Labelled(NamedTuple):
+    conversation: Conversation
+    labels: list[Label]
+
+
+@dataclass(frozen=True)
+class ConversationFilter:
+    tasks: Sequence[str] = ()
+    assistants: Sequence[str] = ()
+    modes: Sequence[str] = ()
+    purposes: Sequence[str] = ()
+    states: Sequence[str] = ()
+    instruction_id: str | None = None
+    text: str = ""
+    starter: bool = True
+    """Whether the starter set is included."""
+
+    def clauses(self) -> Iterator[ColumnElement[bool]]:
+        for column, allowed in (
+            (CONVERSATION.c.task, self.tasks),
+            (CONDITION.c.assistant, self.assistants),
+            (CONDITION.c.mode, self.modes),
+            (CONVERSATION.c.purpose, self.purposes),
+            (CONVERSATION.c.state, self.states),
+        ):
+            if allowed:
+                yield column.in_(allowed)
+        if self.instruction_id:
+            yield CONVERSATION.c.instruction_id == self.instruction_id
+        if not self.starter:
+            yield ~CONVERSATION.c.starter
+        if self.text:
+            said = select(TURN.c.number).where(
+                TURN.c.conversation_id == CONVERSATION.c.id,
+                or_(contains(TURN.c.user_text, self.text), contains(TURN.c.reply_text, self.text)),
+            )
+            names = (CONVERSATION.c.task_id, CONVERSATION.c.conv_id, CONVERSATION.c.id)
+            yield or_(*(contains(name, self.text) for name in names), said.exists())
+
+
+EVERY_CONVERSATION = ConversationFilter()
+_LISTED = CONVERSATION.join(CONDITION)
+
+
+class Conversations:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, conversation_id: str) -> Labelled:
+        with self._database.read() as connection:
+            found = load_conversations(connection, [conversation_id])
+        if not found:
+            raise LicError(f"The study has no conversation with the id {conversation_id}.")
+        return found[0]
+
+    def page(
+        self,
+        where: ConversationFilter = EVERY_CONVERSATION,
+        *,
+        after: int | None = None,
+        before: int | None = None,
+        limit: int | None = None,
+        newest_first: bool = False,
+    ) -> list[ConversationEntry]:
+        """Entries whose `seq` lies between `after` and `before`, from one end or the other."""
+        seq = CONVERSATION.c.seq
+        columns = [CONVERSATION.c.get(n, CONDITION.c.get(n)) for n in ConversationEntry._fields]
+        query = select(*columns).select_from(_LISTED).where(*where.clauses())  # type: ignore[arg-type]
+        if after is not None:
+            query = query.where(seq > after)
+        if before is not None:
+            query = query.where(seq < before)
+        query = query.order_by(seq.desc() if newest_first else seq).limit(limit)
+        with self._database.read() as connection:
+            return [ConversationEntry(*row) for row in connection.execute(query)]
+
+    def each(self, where: ConversationFilter = EVERY_CONVERSATION) -> Iterator[Labelled]:
+        """Whole conversations in order of arrival, a few at a time so that memory stays flat."""
+        after = 0
+        while entries := self.page(where, after=after, limit=_CHUNK):
+            with self._database.read() as connection:
+                chunk = load_conversations(connection, [entry.id for entry in entries])
+            yield from chunk
+            after = entries[-1].seq
+
+    def counts(self, where: ConversationFilter = EVERY_CONVERSATION) -> dict[State, int]:
+        query = select(CONVERSATION.c.state, func.count()).select_from(_LISTED)
+        with self._database.read() as connection:
+            rows = connection.execute(query.where(*where.clauses()).group_by("state"))
+            return {row[0]: row[1] for row in rows}
+
+    def imported_log(self, conversation_id: str) -> Record | None:
+        query = select(TRANSCRIPT.c.log).where(TRANSCRIPT.c.conversation_id == conversation_id)
+        with self._database.read() as connection:
+            log: Record | None = connection.scalar(query)
+        return log
+
+
+def load_conversations(connection: Connection, ids: Sequence[str]) -> list[Labelled]:
+    """Those of `ids` that exist, in the order given."""
+    turns: dict[str, list[Turn]] = defaultdict(list)
+    of_turns = select(TURN).where(TURN.c.conversation_id.in_(ids)).order_by(TURN.c.number)
+    for row in connection.execute(of_turns):
+        body = row.body
+        body["user"]["text"] = row.user_text
+        if row.reply_text is not None:
+            body["reply"]["text"] = row.reply_text
+        body |= {"number": row.number, "label": row.label, "judged_at": row.judged_at}
+        turns[row.conversation_id].append(Turn.model_validate(body))
+
+    labels: dict[str, list[Label]] = defaultdict(list)
+    of_labels = select(LABEL).where(LABEL.c.conversation_id.in_(ids))
+    for label in connection.execute(of_labels.order_by(LABEL.c.at, LABEL.c.id)).mappings():
+        labels[label["conversation_id"]].append(Label.model_validate(dict(label)))
+
+    heads = (
+        select(CONVERSATION, CONDITION.c.body, TRANSCRIPT.c.system)
+        .select_from(_LISTED.join(TRANSCRIPT))
+        .where(CONVERSATION.c.id.in_(ids))
+    )
+    found = {}
+    for head in connection.execute(heads).mappings():
+        parts = {"condition": Condition(**head["body"]), "turns": turns[head["id"]]}
+        conversation = Conversation.model_validate({**head, **parts})
+        found[conversation.id] = Labelled(conversation, labels[conversation.id])
+    return [found[key] for key in ids if key in found]

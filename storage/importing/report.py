@@ -1,0 +1,30 @@
+"""What an import did."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+
+@dataclass
+class ImportReport:
+    instructions: int = 0
+    revisions: int = 0
+    conversations: int = 0
+    unchanged: int = 0
+    """Records that the study already had."""
+    warnings: list[str] = field(default_factory=list)
+    """About records that were kept."""
+    errors: list[str] = field(default_factory=list)
+    """About records and files that were not."""
+    first_instruction_id: str | None = None
+
+    def summary(self) -> str:
+        counts = Counter(
+            instruction=self.instructions, revision=self.revisions, conversation=self.conversations
+        )
+        added = [f"{n:,} {noun}{'s' * (n != 1)}" for noun, n in counts.items() if n]
+        parts = [f"Added {', '.join(added) or 'nothing'}"]
+        if self.unchanged:
+            parts.append(f"{self.unchanged:,} already in the study")
+        if self.errors:
+            parts.append(f"{len(self.errors):,} could not be read")
+        return "; ".join(parts) + "."

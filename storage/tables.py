@@ -1,0 +1,208 @@
+"""The study's tables. A change here needs a migration and a new FORMAT_VERSION.
+
+Columns under "Derived" can be worked out from other rows. They exist so that lists can be
+filtered and counted in SQL, and every write that affects them brings them up to date.
+"""
+
+from typing import Any
+
+from sqlalchemy import Index, Table
+from sqlmodel import Field, SQLModel
+
+from storage.columns import AnyJson, AnyText
+
+FORMAT_VERSION = 1
+
+
+def table_of(row: type[SQLModel]) -> Table:
+    return SQLModel.metadata.tables[str(row.__tablename__)]
+
+
+class InstructionRow(SQLModel, table=True):
+    __tablename__ = "instruction"
+
+    seq: int | None = Field(default=None, primary_key=True)
+    """The order of arrival in this file; never shared between studies."""
+    id: str = Field(unique=True)
+    task: str = Field(sa_type=AnyText, index=True)
+    task_id: str = Field(sa_type=AnyText)
+    link_key: str = Field(sa_type=AnyText, index=True)
+    original_digest: str = Field(index=True)
+    source: str = Field(sa_type=AnyText)
+    starter: bool = False
+    # Derived
+    head_id: str
+    status: str = Field(index=True)
+    shard_count: int
+    conflict: bool = False
+
+
+class FieldsRow(SQLModel, table=True):
+    """A record without its shards, stored once however many revisions share it."""
+
+    __tablename__ = "fields"
+
+    id: str = Field(primary_key=True)
+    original: str = Field(sa_type=AnyText)
+    body: Any = Field(sa_type=AnyJson)
+
+
+class RevisionRow(SQLModel, table=True):
+    __tablename__ = "revision"
+
+    id: str = Field(primary_key=True)
+    instruction_id: str = Field(foreign_key="instruction.id", index=True)
+    fields_id: str = Field(foreign_key="fields.id")
+    parent: str | None = None
+    settles: str | None = None
+    content: str
+    action: str
+    author: str = Field(sa_type=AnyText)
+    at: str
+    shards: Any = Field(sa_type=AnyJson)
+
+
+class ReviewRow(SQLModel, table=True):
+    __tablename__ = "review"
+
+    id: str = Field(primary_key=True)
+    revision_id: str = Field(foreign_key="revision.id", index=True)
+    author: str = Field(sa_type=AnyText)
+    decision: str
+    verdicts: Any = Field(sa_type=AnyJson)
+    note: str = Field(sa_type=AnyText)
+    seconds: float | None = None
+    adjudicated: bool = False
+    at: str
+
+
+class ConditionRow(SQLModel, table=True):
+    __tablename__ = "condition"
+
+    id: str = Field(primary_key=True)
+    assistant: str = Field(sa_type=AnyText)
+    mode: str = Field(sa_type=AnyText)
+    body: Any = Field(sa_type=AnyJson)
+
+
+class ConversationRow(SQLModel, table=True):
+    __tablename__ = "conversation"
+
+    seq: int | None = Field(default=None, primary_key=True)
+    id: str = Field(unique=True)
+    conv_id: str = Field(sa_type=AnyText)
+    task: str = Field(sa_type=AnyText, index=True)
+    task_id: str = Field(sa_type=AnyText)
+    link_key: str = Field(sa_type=AnyText, index=True)
+    instruction_id: str | None = Field(default=None, foreign_key="instruction.id", index=True)
+    revision_id: str | None = Field(default=None, foreign_key="revision.id")
+    shard_count: int | None = None
+    condition_id: str = Field(foreign_key="condition.id", index=True)
+    purpose: str = Field(index=True)
+    run: int = 0
+    parent_id: str | None = None
+    state: str
+    ending: str = Field(sa_type=AnyText)
+    author: str = Field(sa_type=AnyText)
+    starter: bool = False
+    at: str
+    # Derived
+    turn_count: int = 0
+    attempts: int = 0
+    best: float | None = None
+    last: float | None = None
+    audited_best: float | None = None
+    audited_last: float | None = None
+    labelled: bool = False
+    disputed: bool = False
+    unknown: bool = False
+
+
+class TranscriptRow(SQLModel, table=True):
+    """A conversation's bulky parts, kept apart so that lists and reports read little."""
+
+    __tablename__ = "transcript"
+
+    conversation_id: str = Field(foreign_key="conversation.id", primary_key=True)
+    system: str = Field(sa_type=AnyText)
+    log: Any = Field(default=None, sa_type=AnyJson, nullable=True)
+    """An imported conversation exactly as it came."""
+
+
+class TurnRow(SQLModel, table=True):
+    __tablename__ = "turn"
+
+    conversation_id: str = Field(foreign_key="conversation.id", primary_key=True)
+    number: int = Field(primary_key=True)
+    judged_at: str | None = None
+    label: str | None = Field(default=None, sa_type=AnyText)
+    body: Any = Field(sa_type=AnyJson)
+    """The turn without the texts below."""
+    user_text: str = Field(sa_type=AnyText)
+    reply_text: str | None = Field(default=None, sa_type=AnyText)
+
+
+class LabelRow(SQLModel, table=True):
+    __tablename__ = "label"
+
+    id: str = Field(primary_key=True)
+    conversation_id: str = Field(foreign_key="conversation.id", index=True)
+    turn: int
+    kind: str
+    value: str | None = Field(default=None, sa_type=AnyText)
+    extraction: Any = Field(default=None, sa_type=AnyJson, nullable=True)
+    evaluation: Any = Field(default=None, sa_type=AnyJson, nullable=True)
+    author: str = Field(sa_type=AnyText)
+    role: str
+    blind: bool = False
+    at: str
+
+
+class SeenRow(SQLModel, table=True):
+    """When an annotator was first shown a conversation's machine labels."""
+
+    __tablename__ = "seen"
+
+    conversation_id: str = Field(foreign_key="conversation.id", primary_key=True)
+    annotator: str = Field(sa_type=AnyText, primary_key=True)
+    at: str
+
+
+class CallRow(SQLModel, table=True):
+    __tablename__ = "call"
+    __table_args__ = (Index("ix_call_spend", "role", "model", "cost"),)
+
+    id: str = Field(primary_key=True)
+    conversation_id: str | None = Field(default=None, foreign_key="conversation.id", index=True)
+    role: str
+    model: str = Field(sa_type=AnyText)
+    parameters: Any = Field(sa_type=AnyJson)
+    prompt_hash: str
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    cost: float | None = None
+    seconds: float
+    error: str | None = Field(default=None, sa_type=AnyText)
+    at: str
+
+
+class DraftRow(SQLModel, table=True):
+    """Unfinished work, such as a half-typed edit, and where an annotator stopped."""
+
+    __tablename__ = "draft"
+
+    annotator: str = Field(sa_type=AnyText, primary_key=True)
+    key: str = Field(sa_type=AnyText, primary_key=True)
+    body: Any = Field(sa_type=AnyJson)
+    at: str
+
+
+class SettingRow(SQLModel, table=True):
+    """What holds for the whole study, whoever opens it."""
+
+    __tablename__ = "setting"
+
+    key: str = Field(primary_key=True)
+    body: Any = Field(sa_type=AnyJson)
+    at: str

@@ -1,0 +1,61 @@
+"""What the screens need from the workbench that `lic_tui` builds."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from sharding.conversation import Conversation
+from sharding.corrections import Corrector
+from sharding.instruction import Instruction
+from sharding.llm.model import Role
+from sharding.simulation.live import Live
+from storage.importing.importer import ImportOptions
+from storage.importing.report import ImportReport
+from storage.study import Study
+
+
+class Bench(Protocol):
+    """Its coroutines are the workbench's own jobs: they finish even if their caller is cancelled."""
+
+    @property
+    def study(self) -> Study: ...
+
+    @property
+    def annotator(self) -> str: ...
+
+    def model_for(self, role: Role) -> str: ...
+
+    async def notice(self, roles: Sequence[Role]) -> str | None:
+        """What to tell the user before these roles are first called: a download, or paid models."""
+
+    def acknowledge(self, roles: Sequence[Role]) -> None:
+        """The user has read the notice and agreed."""
+
+    async def import_sources(
+        self,
+        sources: Sequence[str],
+        options: ImportOptions | None = None,
+        on_progress: Callable[[int], None] | None = None,
+    ) -> ImportReport:
+        """`on_progress` is called from another thread."""
+
+    def add_starter_set(self) -> ImportReport: ...
+
+    async def propose(self, instruction: Instruction) -> Instruction:
+        """Have the proposer shard the original, and store the result as a revision."""
+
+    def proposing(self, instruction_id: str) -> bool: ...
+
+    def begin(self, instruction: Instruction, *, playing: bool) -> Live:
+        """Start a conversation, which goes on whichever screen is shown."""
+
+    def resume(self, conversation_id: str, *, playing: bool) -> Live:
+        """Go on with a stopped, failed or interrupted conversation."""
+
+    def live(self, conversation_id: str) -> Live | None:
+        """The controls of a conversation that was begun or resumed since the app opened."""
+
+    def instruction_of(self, conversation: Conversation) -> Instruction | None:
+        """The instruction as the conversation saw it."""
+
+    def corrector(self, conversation: Conversation) -> Corrector:
+        """Makes this annotator's labels, for `study.labels.add`."""

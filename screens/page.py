@@ -1,0 +1,99 @@
+"""What the main screens share: the top bar, the footer, and the way to one another."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from textual.app import ComposeResult
+from textual.dom import DOMNode
+from textual.message import Message
+from textual.screen import Screen
+from textual.widgets import Footer
+
+from screens.bench import Bench
+from screens.dialogs import Confirm
+from screens.widgets.top_bar import TopBar
+from sharding.llm.model import Role
+from sharding.value import LicError
+from sharding.visible import visible
+
+
+@dataclass
+class Go(Message):
+    """Post this to show another main screen, and have its `arrive` called with `request`."""
+
+    page: str
+    request: Any = None
+
+
+@dataclass(frozen=True)
+class OpenInstruction:
+    """A request to Curate."""
+
+    instruction_id: str
+
+
+@dataclass(frozen=True)
+class BeginConversation:
+    """A request to Converse."""
+
+    instruction_id: str
+    playing: bool
+
+
+@dataclass(frozen=True)
+class OpenConversation:
+    """A request to Converse or Audit."""
+
+    conversation_id: str
+    turn: int | None = None
+
+
+def tell(node: DOMNode, message: str, *, error: bool = False) -> None:
+    """A toast that shows any text literally."""
+    severity = "error" if error else "information"
+    node.app.notify(visible(message), severity=severity, timeout=10 if error else 4, markup=False)  # type: ignore[arg-type]
+
+
+@contextmanager
+def reporting(node: DOMNode) -> Iterator[None]:
+    """Show a LicError as a toast and leave the block, so that nothing is confirmed falsely."""
+    try:
+        yield
+    except LicError as error:
+        tell(node, str(error), error=True)
+
+
+class Page(Screen[None]):
+    """A main screen. Subclasses write `body`. They get the class `-narrow` or `-wide`."""
+
+    PAGE: ClassVar[str]
+    GUIDE: ClassVar[str] = ""
+    """A few sentences for the help, above the keys."""
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]
+
+    def __init__(self, bench: Bench) -> None:
+        super().__init__()
+        self.bench = bench
+
+    def compose(self) -> ComposeResult:
+        yield TopBar(self.bench, self.PAGE)
+        yield from self.body()
+        yield Footer(compact=True, show_command_palette=False)
+
+    def body(self) -> ComposeResult:
+        raise NotImplementedError
+
+    def arrive(self, request: Any) -> None:
+        """Handle a request that came with `Go`. The screen is mounted by then."""
+
+    async def may_call(self, roles: Sequence[Role]) -> bool:
+        """Ask before a first download or a first paid call. Call it from a worker."""
+        notice = await self.bench.notice(roles)
+        if notice is None:
+            return True
+        if await self.app.push_screen_wait(Confirm("Before the first call", notice, "Go ahead")):
+            self.bench.acknowledge(roles)
+            return True
+        return False

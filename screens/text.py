@@ -1,0 +1,32 @@
+"""The one way that text from files, people and models reaches the terminal."""
+
+from collections.abc import Iterable
+
+from textual.content import Content
+from textual.content import Span as StyledSpan
+
+from sharding.value import Span
+from sharding.visible import visible
+
+
+def literal(text: str, style: str = "", marks: Iterable[tuple[Span, str]] = ()) -> Content:
+    """`text` with no markup read and control characters made visible.
+
+    Offsets are unchanged, so `marks` can style spans of the stored text. Never save the result.
+    """
+    spans = [StyledSpan(0, len(text), style)] if style else []
+    spans += [StyledSpan(start, end, mark) for (start, end), mark in marks]
+    return Content(visible(text), spans)
+
+
+def one_line(text: str, style: str = "", limit: int = 200) -> Content:
+    """The start of `text` on a single line, for lists and titles."""
+    return literal(" ".join(text[: limit * 2].split())[:limit], style)
+
+
+def money(cost: float, unknown_calls: int = 0) -> str:
+    """An unknown cost is never shown as zero."""
+    amount = f"${cost:.4f}" if 0 < cost < 0.01 else f"${cost:,.2f}"
+    if not unknown_calls:
+        return amount
+    return f"{amount} + unknown" if cost else "cost unknown"

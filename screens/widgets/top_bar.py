@@ -1,0 +1,62 @@
+"""The first line of every main screen: study, annotator, tabs and spend."""
+
+import asyncio
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.content import Content
+from textual.widgets import Static
+
+from screens.bench import Bench
+from screens.text import money, one_line
+from sharding.value import LicError
+
+PAGES = {"curate": "f2", "converse": "f3"}
+"""The main screens and their keys."""
+
+
+class Tab(Static):
+    ALLOW_SELECT = False
+
+    async def on_click(self) -> None:
+        await self.app.run_action(f"go('{self.name}')" if self.name else "help")
+
+
+class TopBar(Horizontal):
+    DEFAULT_CSS = """
+    TopBar { height: 1; background: $panel; }
+    TopBar Static { width: auto; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
+    TopBar #where { width: 1fr; }
+    TopBar Tab { color: $text-muted; }
+    TopBar Tab:hover { color: $text; }
+    TopBar Tab.-current { color: $text-primary; text-style: bold reverse; }
+    .-narrow TopBar Tab { padding: 0; margin-right: 1; }
+    .-wide TopBar #spend { width: 1fr; text-align: right; }
+    """
+
+    def __init__(self, bench: Bench, page: str) -> None:
+        super().__init__()
+        self._bench, self._page = bench, page
+
+    def compose(self) -> ComposeResult:
+        where = one_line(f"{self._bench.study.path.name} · {self._bench.annotator}")
+        yield Static(Content.assemble(("lic ", "bold"), where), id="where")
+        yield Tab("F1 Help")
+        for page, key in PAGES.items():
+            current = "-current" if page == self._page else ""
+            yield Tab(f"{key.upper()} {page.title()}", name=page, classes=current)
+        yield Static(id="spend")
+
+    def on_mount(self) -> None:
+        self.run_worker(self._follow_spend(), group="spend")
+
+    async def _follow_spend(self) -> None:
+        while True:
+            if self.screen.is_current:
+                try:
+                    spend = await asyncio.to_thread(self._bench.study.calls.spend)
+                    shown = money(spend.cost, spend.unknown_calls)
+                except LicError:
+                    shown = ""
+                self.query_one("#spend", Static).update(shown)
+            await asyncio.sleep(2)

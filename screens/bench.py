@@ -14,7 +14,7 @@ from storage.study import Study
 
 
 class Bench(Protocol):
-    """Its coroutines are the workbench's own jobs: they finish even if their caller is cancelled."""
+    """Its coroutines are jobs of its own: they finish even if their caller is cancelled."""
 
     @property
     def study(self) -> Study: ...

@@ -13,6 +13,7 @@ from textual.widgets import Footer
 
 from screens.bench import Bench
 from screens.dialogs import Confirm
+from screens.widgets.model_progress import ModelProgress
 from screens.widgets.top_bar import TopBar
 from sharding.llm.model import Role
 from sharding.value import LicError
@@ -79,6 +80,7 @@ class Page(Screen[None]):
 
     def compose(self) -> ComposeResult:
         yield TopBar(self.bench, self.PAGE)
+        yield ModelProgress()
         yield from self.body()
         yield Footer(compact=True, show_command_palette=False)
 

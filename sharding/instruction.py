@@ -28,6 +28,12 @@ class Shard(Value):
     source: Any = None
     """The shard's object as imported, so that unknown keys survive an edit and an export."""
 
+    @property
+    def blank(self) -> bool:
+        """It has nothing to reveal: no text, and no documents as `summary` shards have."""
+        documents = isinstance(self.source, dict) and self.source.get("doc_idxs")
+        return not self.text.strip() and not documents
+
 
 class Revision(Value):
     """One state of an instruction's shards. A revision is never changed."""

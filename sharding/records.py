@@ -1,6 +1,7 @@
 """The authors' instruction format, and what identifies an instruction within it."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -87,12 +88,7 @@ def _untouched(shard: Shard, position: int) -> bool:
     return (came.id, came.text) == (shard.id, shard.text)
 
 
-def shard_faults(shards: Sequence[Shard]) -> list[str]:
-    """What keeps these shards from being revealed one by one."""
-    ids = [str(shard.id) for shard in shards]
-    faults = [f"shard id {i} is repeated" for i in dict.fromkeys(ids) if ids.count(i) > 1]
-    for shard in shards:
-        documents = isinstance(shard.source, dict) and shard.source.get("doc_idxs")
-        if not shard.text.strip() and not documents:
-            faults.append(f"shard {shard.id} is empty")
-    return faults
+def repeated_ids(shards: Sequence[Shard]) -> list[str]:
+    """Shards that share an id cannot be revealed one by one."""
+    counts = Counter(str(shard.id) for shard in shards)
+    return [shard_id for shard_id, count in counts.items() if count > 1]

@@ -12,6 +12,7 @@ from sqlmodel import SQLModel
 
 from sharding.value import LicError
 from storage.filesystem import supports_wal
+from storage.locks import Locks
 from storage.tables import FORMAT_VERSION
 
 APPLICATION_ID = int.from_bytes(b"LiC1")
@@ -34,6 +35,7 @@ class StudyError(LicError):
 class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.locks = Locks(path)
         self._writing = threading.RLock()
         self._engine = create_engine(
             "sqlite://",

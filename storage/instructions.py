@@ -148,7 +148,7 @@ class Instructions:
         author: str,
         settles: str | None = None,
     ) -> Instruction:
-        """Add a revision on top of the one that its author saw, even if that is no longer newest."""
+        """Add a revision on top of the one that its author saw, even if newer ones exist."""
         revision = Revision(
             parent=seen.revision.id,
             settles=settles,

@@ -1,14 +1,15 @@
 """Writing conversations and the calls that they cost."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, select, update
 from sqlalchemy.dialects.sqlite import insert
 
-from sharding.conversation import Conversation, Turn
+from sharding.conversation import Condition, Conversation, Purpose, State, Turn
+from sharding.instruction import Instruction
 from sharding.labels import Label, machine_labels, outcome
 from sharding.llm.model import Call
 from sharding.records import link_key
@@ -19,9 +20,11 @@ from storage.conversations import (
     CONVERSATION,
     TRANSCRIPT,
     TURN,
+    Conversations,
     load_conversations,
 )
 from storage.database import Database, StudyError
+from storage.instructions import REVISION
 
 _HEAD = ("id", "conv_id", "task", "task_id", "instruction_id", "revision_id", "shard_count")
 _HEAD_DETAILS = ("purpose", "run", "parent_id", "state", "ending", "author", "starter", "at")
@@ -41,6 +44,16 @@ _ADD_CONDITION = insert(CONDITION).prefix_with("OR IGNORE")
 _ADD_TRANSCRIPT = insert(TRANSCRIPT).prefix_with("OR IGNORE")
 _STORED = select(CONVERSATION.c.id, CONVERSATION.c.turn_count, CONVERSATION.c.labelled).where(
     CONVERSATION.c.id.in_(bindparam("ids", expanding=True))
+)
+_RUNS = (
+    select(CONVERSATION.c.run, CONVERSATION.c.id, CONVERSATION.c.state)
+    .join(REVISION, REVISION.c.id == CONVERSATION.c.revision_id)
+    .where(
+        CONVERSATION.c.instruction_id == bindparam("instruction"),
+        CONVERSATION.c.condition_id == bindparam("condition"),
+        CONVERSATION.c.purpose == bindparam("purpose"),
+        REVISION.c.content == bindparam("content"),
+    )
 )
 
 
@@ -66,6 +79,30 @@ class StudyRecorder:
         if self._flushing is None or self._flushing.done():
             self._flushing = asyncio.create_task(self._flush())
         await done
+
+    def runs(
+        self, instruction: Instruction, condition: Condition, purpose: Purpose
+    ) -> dict[int, tuple[str, State]]:
+        wanted = {
+            "instruction": instruction.id,
+            "content": instruction.revision.content,
+            "condition": condition.id,
+            "purpose": purpose,
+        }
+        with self._database.read() as connection:
+            rows = connection.execute(_RUNS, wanted).all()
+        # Merged studies can hold a run twice; a finished one then stands for it.
+        rows = sorted(rows, key=lambda row: row.state == "finished")
+        return {row.run: (row.id, row.state) for row in rows}
+
+    def load(self, conversation_id: str) -> Conversation:
+        return Conversations(self._database).get(conversation_id).conversation
+
+    def claim(self, conversation: Conversation) -> Callable[[], None] | None:
+        c = conversation
+        batched = c.purpose in ("run", "verify")
+        slot = f"{c.purpose} {c.instruction_id} {c.condition.id} {c.run}" if batched else c.id
+        return self._database.locks.claim(slot)
 
     def close(self) -> None:
         self._thread.shutdown()

@@ -87,6 +87,7 @@ class ConditionRow(SQLModel, table=True):
 
 class ConversationRow(SQLModel, table=True):
     __tablename__ = "conversation"
+    __table_args__ = (Index("ix_conversation_runs", "instruction_id", "condition_id", "purpose"),)
 
     seq: int | None = Field(default=None, primary_key=True)
     id: str = Field(unique=True)
@@ -94,7 +95,7 @@ class ConversationRow(SQLModel, table=True):
     task: str = Field(sa_type=AnyText, index=True)
     task_id: str = Field(sa_type=AnyText)
     link_key: str = Field(sa_type=AnyText, index=True)
-    instruction_id: str | None = Field(default=None, foreign_key="instruction.id", index=True)
+    instruction_id: str | None = Field(default=None, foreign_key="instruction.id")
     revision_id: str | None = Field(default=None, foreign_key="revision.id")
     shard_count: int | None = None
     condition_id: str = Field(foreign_key="condition.id", index=True)

@@ -30,3 +30,17 @@ def data():
     if not _DATA:
         pytest.skip("LIC_TEST_DATA does not name the folder of public data")
     return Path(_DATA)
+
+
+@pytest.fixture
+async def bench(tmp_path):
+    """A real workbench on an empty study, whose models are `tests.fakes.FakeModels`."""
+    from lic_tui.settings import load_settings
+
+    from lic_tui.workbench import Workbench
+    from tests.fakes import FakeModels
+
+    settings = load_settings(db=tmp_path / "study.db", annotator="ana")
+    workbench = Workbench(settings, FakeModels(settings))
+    yield workbench
+    await workbench.aclose()

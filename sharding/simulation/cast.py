@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from sharding.conversation import Condition, Conversation
+from sharding.conversation import Condition, Conversation, Purpose, State
+from sharding.instruction import Instruction
 from sharding.llm.model import Call, Meter, Model, ModelSource, Role
 from sharding.simulation.users import FixedOrder, Simulator, User
 from sharding.tasks.base import Scoring
@@ -13,6 +14,16 @@ from sharding.tasks.base import Scoring
 class Recorder(Protocol):
     async def save(self, conversation: Conversation, calls: Sequence[Call]) -> None:
         """Returns once the conversation and the calls are committed."""
+
+    def runs(
+        self, instruction: Instruction, condition: Condition, purpose: Purpose
+    ) -> dict[int, tuple[str, State]]:
+        """The id and state of each stored run on this content of the instruction."""
+
+    def load(self, conversation_id: str) -> Conversation: ...
+
+    def claim(self, conversation: Conversation) -> Callable[[], None] | None:
+        """The sole right to go on with it, as a function that gives it up. None if it is taken."""
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""The one turn loop. Play, watch and batches all run it, from the start or from any stored state."""
+"""The one turn loop. Play, watch and batches all run it, from any stored state."""
 
 import asyncio
 from collections.abc import AsyncGenerator
@@ -9,7 +9,7 @@ from sharding.conversation import ATTEMPT, Condition, Conversation, Reply, Turn,
 from sharding.instruction import Instruction
 from sharding.llm.model import Completion, ContextOverflowError, Message, Model, Request
 from sharding.prompts import Prompts
-from sharding.records import shard_faults
+from sharding.records import repeated_ids
 from sharding.simulation import judges
 from sharding.simulation.cast import Cast
 from sharding.simulation.users import FixedOrder, User, hidden_shards, turn_seed
@@ -28,9 +28,11 @@ class Event(NamedTuple):
 
 def barrier(instruction: Instruction) -> str | None:
     """Why no conversation can be held on this instruction, if that is so."""
-    if not instruction.shards:
+    if all(shard.blank for shard in instruction.shards):
         return "it has no shards yet"
-    return "; ".join(shard_faults(instruction.shards)) or None
+    if repeated := repeated_ids(instruction.shards):
+        return f"shard id {repeated[0]} is repeated"
+    return None
 
 
 def begin(
@@ -45,7 +47,7 @@ def begin(
         task_id=instruction.task_id,
         instruction_id=instruction.id,
         revision_id=instruction.revision.id,
-        shard_count=len(instruction.shards),
+        shard_count=sum(not shard.blank for shard in instruction.shards),
         condition=condition,
         system="\n\n".join(filter(None, [system, condition.system])),
         starter=instruction.starter,

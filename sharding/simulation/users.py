@@ -21,7 +21,7 @@ class User(Protocol):
 
 def hidden_shards(conversation: Conversation, instruction: Instruction) -> list[Shard]:
     revealed = conversation.revealed
-    return [shard for shard in instruction.shards if str(shard.id) not in revealed]
+    return [s for s in instruction.shards if str(s.id) not in revealed and not s.blank]
 
 
 def message_revealing(
@@ -79,7 +79,7 @@ class Simulator:
             )
             return message_revealing(text, shard.id, hidden, "simulator", self.model.name)
 
-        revealed = [shard for shard in instruction.shards if shard not in hidden]
+        revealed = [s for s in instruction.shards if str(s.id) in conversation.revealed]
         prompt = self.prompts.render(
             "simulation/user", turns=turns, revealed=revealed, hidden=hidden
         )

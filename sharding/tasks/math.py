@@ -36,7 +36,7 @@ class MathTask(Task):
         return prompts.render("tasks/math/system")
 
     def extract(self, reply: str) -> Span | None:
-        """The number that is announced as the answer, else a bold one near the end, else the last."""
+        """The number announced as the answer, else a bold one near the end, else the last."""
         found = _numbers(reply)
         if not found:
             return None

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 
 from sharding.curation import history
 from sharding.instruction import Revision, Shard
-from sharding.records import read_shards, shard_faults, task_name
+from sharding.records import read_shards, repeated_ids, task_name
 from sharding.tasks import get_task, guess_task
 from sharding.value import LicError, Record, Span, digest
 from storage.importing.report import ImportReport
@@ -56,7 +56,8 @@ class InstructionIntake:
             self.report.unchanged += 1
             return []
 
-        warnings = [f"{fault}, so it cannot be run until edited" for fault in shard_faults(shards)]
+        warnings = [f"shard {s.id} is empty, so runs pass over it" for s in shards if s.blank]
+        warnings += [f"shard id {i} is repeated; edit it to run it" for i in repeated_ids(shards)]
         if repeated:
             warnings.append("an earlier record has this task_id and differs; both are kept")
         if revisions:

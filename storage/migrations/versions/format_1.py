@@ -127,9 +127,11 @@ def upgrade() -> None:
         sa.UniqueConstraint("id"),
     )
     op.create_index("ix_conversation_condition_id", "conversation", ["condition_id"])
-    op.create_index("ix_conversation_instruction_id", "conversation", ["instruction_id"])
     op.create_index("ix_conversation_link_key", "conversation", ["link_key"])
     op.create_index("ix_conversation_purpose", "conversation", ["purpose"])
+    op.create_index(
+        "ix_conversation_runs", "conversation", ["instruction_id", "condition_id", "purpose"]
+    )
     op.create_index("ix_conversation_task", "conversation", ["task"])
     op.create_table(
         "review",

@@ -1,0 +1,100 @@
+"""The Textual app: its main screens, and the keys that work on all of them."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from importlib import import_module
+from typing import Any
+
+from rich.traceback import Traceback
+from textual.app import App, SystemCommand
+from textual.binding import Binding
+from textual.message import Message
+from textual.screen import ModalScreen, Screen
+
+from lic_tui.workbench import Workbench
+from screens.help import HelpDialog, actions_of
+from screens.page import Go, Page
+from screens.widgets.model_progress import ModelProgress
+from screens.widgets.top_bar import PAGES
+from sharding.llm.local import Progress
+from sharding.value import LicError
+
+
+class ModelProgressed(Message):
+    def __init__(self, progress: Progress) -> None:
+        super().__init__()
+        self.progress = progress
+
+
+class LicApp(App[None]):
+    TITLE = "lic"
+    BINDINGS = [
+        Binding("f1", "help", "Help", show=False, priority=True, id="app.help"),
+        *(
+            Binding(key, f"go('{page}')", page.title(), show=False, priority=True, id=f"app.{page}")
+            for page, key in PAGES.items()
+        ),
+        Binding("f9", "settings", "Models", show=False, id="app.models", tooltip="Choose and test"),
+        Binding("ctrl+q", "quit", "Quit", show=False, priority=True, id="app.quit"),
+    ]
+
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__()
+        self.bench = bench
+        self._pages: set[str] = set()
+
+    async def on_mount(self) -> None:
+        self.bench.models.on_progress = self._model_progressed
+        with suppress(Exception):
+            self.theme = self.bench.study.drafts.get(self.bench.annotator, "theme") or self.theme
+        self.theme_changed_signal.subscribe(self, lambda theme: self._remember("theme", theme.name))
+        await self.action_go("curate")
+
+    async def action_go(self, page: str) -> None:
+        if page not in self._pages:
+            # Each screen's code loads when it is first shown, which keeps the launch short.
+            screen = getattr(import_module(f"screens.{page}.screen"), f"{page.title()}Screen")
+            self.add_mode(page, lambda: screen(self.bench))
+            self._pages.add(page)
+        await self.switch_mode(page)
+
+    async def on_go(self, message: Go) -> None:
+        await self.action_go(message.page)
+        page = self.screen_stack[0]
+        if message.request is not None and isinstance(page, Page):
+            page.call_later(page.arrive, message.request)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return not (action in ("go", "help", "settings") and isinstance(self.screen, ModalScreen))
+
+    def action_help(self) -> None:
+        self.push_screen(HelpDialog(self.screen))
+
+    def action_settings(self) -> None:
+        from screens.settings import SettingsDialog
+
+        self.push_screen(SettingsDialog(self.bench.models))
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        for action in actions_of(screen):
+            if action.available:
+                yield SystemCommand(action.title, f"{action.keys}  {action.detail}", action.run)
+        yield SystemCommand("Theme", "Change the colours", self.action_change_theme)
+
+    def _model_progressed(self, progress: Progress) -> None:
+        # Posting a message is the one thing that any thread may do.
+        self.post_message(ModelProgressed(progress))
+
+    def on_model_progressed(self, message: ModelProgressed) -> None:
+        for page in self._pages:
+            for bar in self.get_screen_stack(page)[0].query(ModelProgress):
+                bar.show(message.progress)
+
+    def _remember(self, key: str, value: str) -> None:
+        with suppress(LicError):
+            self.bench.study.drafts.put(self.bench.annotator, key, value)
+
+    def _fatal_error(self) -> None:
+        # Textual's own report prints local variables, which can hold API keys.
+        self._exit_renderables.append(Traceback(show_locals=False, width=None))
+        self._close_messages_no_wait()

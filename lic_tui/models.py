@@ -1,0 +1,73 @@
+"""The workbench's models: which one serves each role, and what to say before calling it."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from sharding.llm.gateway import Gateway
+
+from lic_tui.settings import Settings
+from sharding.llm.local import LocalModels, Progress, is_local
+from sharding.llm.model import ROLES, Meter, Model, Role
+
+ROLE_SETTINGS: dict[Role, str] = {
+    "proposer": "proposer",
+    "assistant": "assistant",
+    "user": "user_model",
+    "judge": "judge_model",
+}
+SMALL_MODEL_CAVEAT = (
+    "The embedded model is small: it shows the effect, but is no judge for a paper."
+)
+
+
+class Models:
+    def __init__(self, settings: Settings) -> None:
+        self.on_progress: Callable[[Progress], None] = lambda _: None
+        """Hears of the embedded model's download and start, from any thread."""
+        self._settings = settings
+        self._roles = {role: settings.model_for(role) for role in ROLES}
+        self._local = LocalModels(settings.model_cache, lambda step: self.on_progress(step))
+        self.gateway = Gateway(settings.routes(), self._local)
+
+    def model(self, name: str, role: Role, meter: Meter) -> Model:
+        return self.gateway.model(name, role, meter)
+
+    def roles(self) -> dict[Role, str]:
+        return dict(self._roles)
+
+    def set_roles(self, roles: Mapping[Role, str]) -> None:
+        self._settings.save_roles(dict(roles))
+        self._roles.update(roles)
+
+    async def probe(self, name: str) -> str:
+        return await self.gateway.probe(name)
+
+    def endpoints(self) -> list[str]:
+        return self._settings.routes().describe()
+
+    def paid(self, roles: Sequence[Role]) -> list[str]:
+        """A line for each of these roles whose model may cost money."""
+        lines = []
+        for role in roles:
+            name = self._roles[role]
+            if self.gateway.paid(name):
+                price = self.gateway.price(name)
+                rate = (
+                    f"${price.input:g} in, ${price.output:g} out per million tokens"
+                    if price
+                    else "price unknown"
+                )
+                lines.append(f"{role}: {name} ({rate})")
+        return lines
+
+    async def downloads(self, names: Sequence[str]) -> list[str]:
+        """A line for each of these models that is still to be downloaded."""
+        sizes = {name: await self._local.download_size(name) for name in names if is_local(name)}
+        return [
+            f"The model {name!r} runs on this machine and needs one download, of {size / 1e6:,.0f} MB."
+            for name, size in sizes.items()
+            if size is not None
+        ]
+
+    async def aclose(self) -> None:
+        await self.gateway.aclose()
+        await self._local.aclose()

@@ -1,0 +1,167 @@
+"""One study, its models and its background jobs, serving commands, screens and Python alike."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cached_property
+
+from sharding.curation.propose import propose
+
+from lic_tui.jobs import Jobs
+from lic_tui.models import SMALL_MODEL_CAVEAT, Models
+from lic_tui.settings import Settings
+from sharding.conversation import Condition, Conversation, UserKind
+from sharding.corrections import Corrector
+from sharding.instruction import Instruction
+from sharding.llm.model import Role
+from sharding.prompts import Prompts
+from sharding.simulation.cast import Ledger, Stage
+from sharding.simulation.live import Live
+from sharding.simulation.loop import begin
+from sharding.tasks.base import Scoring
+from sharding.value import LicError
+from storage.importing.importer import ImportOptions, import_sources
+from storage.importing.report import ImportReport
+from storage.study import Study
+
+_AGREED = "agreed to pay"
+
+
+class Workbench:
+    def __init__(self, settings: Settings, models: Models | None = None) -> None:
+        self.settings = settings
+        self.annotator = settings.annotator
+        self.prompts = Prompts(settings.prompts)
+        self.models = models or Models(settings)
+        self.study = Study(settings.db)
+        self.jobs = Jobs()
+        self._lives: dict[str, Live] = {}
+        self._proposing: set[str] = set()
+
+    async def aclose(self) -> None:
+        for live in self._lives.values():
+            with suppress(LicError):
+                await live.stop()
+        await self.jobs.cancel()
+        await self.models.aclose()
+        self.study.close()
+
+    @cached_property
+    def stage(self) -> Stage:
+        scoring = Scoring(self.prompts, databases=self.settings.databases)
+        return Stage(self.models, scoring, self.study.recorder, self.model_for)
+
+    def model_for(self, role: Role) -> str:
+        return self.models.roles()[role]
+
+    def condition(
+        self, assistant: str | None = None, mode: str = "sharded", user: UserKind = "simulator"
+    ) -> Condition:
+        """The condition that the present settings give."""
+        settings = self.settings
+        return Condition(
+            assistant=assistant or self.model_for("assistant"),
+            mode=mode,
+            user=user,
+            user_model=self.model_for("user") if user == "simulator" else None,
+            judge_model=self.model_for("judge"),
+            temperature=settings.temperature,
+            user_temperature=settings.user_temperature,
+            max_tokens=settings.max_tokens,
+            seed=settings.seed,
+            system=settings.system,
+            prompts=self.prompts.digest,
+        )
+
+    async def notice(self, roles: Sequence[Role]) -> str | None:
+        try:
+            parts = await self.models.downloads([self.model_for(role) for role in roles])
+        except LicError:
+            # The call itself will fail with the same cause, where it can be retried.
+            parts = []
+        if parts:
+            parts.append(SMALL_MODEL_CAVEAT)
+        paid = self.models.paid(roles)
+        if not set(paid) <= set(self.study.drafts.get(self.annotator, _AGREED) or ()):
+            parts.append("These calls cost money:\n" + "\n".join(f"  {line}" for line in paid))
+        return "\n\n".join([*parts, "F9 chooses other models."]) if parts else None
+
+    def acknowledge(self, roles: Sequence[Role]) -> None:
+        agreed = {*(self.study.drafts.get(self.annotator, _AGREED) or ()), *self.models.paid(roles)}
+        # At worst the question is asked again.
+        with suppress(LicError):
+            self.study.drafts.put(self.annotator, _AGREED, sorted(agreed))
+
+    async def import_sources(
+        self,
+        sources: Sequence[str],
+        options: ImportOptions | None = None,
+        on_progress: Callable[[int], None] | None = None,
+    ) -> ImportReport:
+        arguments = (self.study, sources, self.annotator, options, on_progress)
+        return await self.jobs.finish(asyncio.to_thread(import_sources, *arguments))
+
+    def add_starter_set(self) -> ImportReport:
+        from lic_tui.starter import add_starter_set
+
+        return add_starter_set(self.study)
+
+    async def propose(self, instruction: Instruction) -> Instruction:
+        return await self.jobs.finish(self._propose(instruction))
+
+    def proposing(self, instruction_id: str) -> bool:
+        return instruction_id in self._proposing
+
+    async def _propose(self, instruction: Instruction) -> Instruction:
+        ledger, name = Ledger(), self.model_for("proposer")
+        self._proposing.add(instruction.id)
+        try:
+            model = self.models.model(name, "proposer", ledger)
+            shards = await propose(model, self.prompts, instruction)
+            # On top of any edit made meanwhile, so that one undo brings that edit back.
+            latest = self.study.instructions.get(instruction.id)
+            return self.study.instructions.revise(latest, shards, "propose", name)
+        finally:
+            self._proposing.discard(instruction.id)
+            self.study.calls.add(ledger.unsaved)
+
+    def begin(self, instruction: Instruction, *, playing: bool) -> Live:
+        conversation = begin(
+            instruction,
+            self.condition(user="person" if playing else "simulator"),
+            self.prompts,
+            purpose="play" if playing else "watch",
+            author=self.annotator,
+        )
+        return self._start(conversation, instruction, playing)
+
+    def resume(self, conversation_id: str, *, playing: bool) -> Live:
+        if (live := self.live(conversation_id)) and (live.running or live.error):
+            live.hand_to(person=playing)
+            live.start()
+            return live
+        conversation = self.study.conversations.get(conversation_id).conversation
+        instruction = self.instruction_of(conversation)
+        if instruction is None or conversation.state == "finished":
+            raise LicError(
+                "This conversation is over. Play or watch its instruction for a new one."
+            )
+        return self._start(conversation, instruction, playing)
+
+    def live(self, conversation_id: str) -> Live | None:
+        return self._lives.get(conversation_id)
+
+    def _start(self, conversation: Conversation, instruction: Instruction, playing: bool) -> Live:
+        live = Live(conversation, instruction, self.stage, self.annotator, playing=playing)
+        live.start()
+        self._lives[conversation.id] = live
+        return live
+
+    def instruction_of(self, conversation: Conversation) -> Instruction | None:
+        if conversation.instruction_id is None:
+            return None
+        return self.study.instructions.get(conversation.instruction_id, conversation.revision_id)
+
+    def corrector(self, conversation: Conversation) -> Corrector:
+        instruction = self.instruction_of(conversation)
+        return Corrector(conversation, instruction, self.stage.scoring, self.annotator)

@@ -1,0 +1,74 @@
+"""The help, and the list of actions behind it and the palette. Both come from the bindings."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+from textual.actions import parse
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal, VerticalScroll
+from textual.content import Content
+from textual.dom import DOMNode
+from textual.screen import Screen
+from textual.widgets import Static
+
+from screens.dialogs import Dialog
+from screens.text import literal
+
+
+class Action(NamedTuple):
+    keys: str
+    title: str
+    detail: str
+    available: bool
+    run: Callable[[], Any]
+
+
+def actions_of(screen: Screen[Any]) -> list[Action]:
+    """Every action that has an id on this screen, its widgets and the app."""
+    app = screen.app
+    found: dict[str, tuple[DOMNode, list[Binding]]] = {}
+    focused = screen.focused.ancestors_with_self if screen.focused else []
+    for node in dict.fromkeys([screen, *focused[:-1], *screen.walk_children(), app]):
+        for _, binding in node._bindings:
+            if binding.id and binding.description:
+                owner, bindings = found.setdefault(binding.id, (node, []))
+                if owner is node:
+                    bindings.append(binding)
+    actions = []
+    for node, bindings in found.values():
+        first = bindings[0]
+        _, name, parameters = parse(first.action)
+        keys = " ".join(dict.fromkeys(app.get_key_display(b.with_key(b.key)) for b in bindings))
+        available = node is app or bool(node.check_action(name, parameters))
+        run = partial(app.run_action, first.action, node)
+        title = first.description[0].upper() + first.description[1:]
+        actions.append(Action(keys, title, first.tooltip, available, run))
+    return actions
+
+
+class HelpDialog(Dialog[None]):
+    DEFAULT_CSS = """
+    HelpDialog > #dialog { width: 100; height: 1fr; }
+    HelpDialog Horizontal { height: auto; }
+    HelpDialog .keys { width: 12; text-style: bold; color: $text-accent; }
+    HelpDialog .does { width: 1fr; }
+    HelpDialog #guide { margin-bottom: 1; }
+    """
+    BINDINGS = [Binding("f1,q", "cancel", "Close", show=False)]
+
+    def __init__(self, screen: Screen[Any]) -> None:
+        super().__init__(f"Help · {getattr(screen, 'PAGE', '').title()}")
+        self._guide = str(getattr(screen, "GUIDE", ""))
+        self._actions = actions_of(screen)
+
+    def body(self) -> ComposeResult:
+        with VerticalScroll():
+            yield Static(literal(self._guide), id="guide")
+            rows = [(action.keys, action.title, action.detail) for action in self._actions]
+            for keys, title, detail in [*rows, ("ctrl+p", "Palette", "Find any action by name")]:
+                with Horizontal():
+                    yield Static(literal(keys), classes="keys")
+                    does = Content.assemble(title, (f"  {detail}", "$text-muted"))
+                    yield Static(does, classes="does")

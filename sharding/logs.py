@@ -1,0 +1,110 @@
+"""Writing a conversation in the authors' log format."""
+
+from collections.abc import Sequence
+
+from sharding.conversation import Conversation, Turn
+from sharding.labels import outcome
+from sharding.llm.model import Call, Role
+from sharding.value import Record
+
+
+def to_log(conversation: Conversation, calls: Sequence[Call], dataset: str) -> Record:
+    """The machine's view, scored by the last attempt as the authors' logs are."""
+    condition = conversation.condition
+    costs = _Costs(calls)
+    trace: list[Record] = []
+    if conversation.system:
+        trace.append(_entry("system", conversation.system, conversation.at))
+    for turn in conversation.turns:
+        trace += _turn_entries(turn, costs)
+    score = outcome(conversation).last
+    correct = None if score is None else score >= 1
+    if correct and conversation.turns:
+        completed = {"type": "conversation-completed", "is_correct": True}
+        trace.append(_entry("log", completed, conversation.turns[-1].judged_at or conversation.at))
+    return {
+        "conv_id": conversation.name,
+        "conv_type": conv_type(conversation),
+        "task": conversation.task,
+        "task_id": conversation.task_id,
+        "dataset_fn": dataset,
+        "assistant_model": condition.assistant,
+        "system_model": condition.judge_model or "NA",
+        "user_model": condition.user_model or "NA",
+        "git_version": None,
+        "trace": trace,
+        "is_correct": correct,
+        "score": score,
+        "lic": {"condition": condition.model_dump(), "purpose": conversation.purpose},
+    }
+
+
+def conv_type(conversation: Conversation) -> str:
+    """The mode, with a suffix for whatever must not be pooled with its plain runs.
+
+    Readers of these logs group by assistant and `conv_type` alone.
+    """
+    condition = conversation.condition
+    parts = [condition.mode]
+    if condition.user in ("person", "mixed", "fixed"):
+        parts.append(condition.user)
+    if conversation.purpose in ("fork", "verify"):
+        parts.append(conversation.purpose)
+    if condition.user == "simulator" and (condition.temperature, condition.user_temperature) != (
+        1,
+        1,
+    ):
+        parts += [f"at{condition.temperature}", f"ut{condition.user_temperature}"]
+    elif condition.temperature != 1:
+        parts.append(f"t{condition.temperature}")
+    return "-".join(parts)
+
+
+class _Costs:
+    """Hands each call's cost to the first entry of its role that was written after it."""
+
+    def __init__(self, calls: Sequence[Call]) -> None:
+        self._left = [call for call in calls if call.error is None or call.cost]
+
+    def until(self, role: Role, at: str) -> Record:
+        taken = [call for call in self._left if call.role == role and call.at <= at]
+        self._left = [call for call in self._left if call not in taken]
+        known = [call.cost for call in taken if call.cost is not None]
+        return {"cost_usd": float(sum(known))} if len(known) == len(taken) else {}
+
+
+def _turn_entries(turn: Turn, costs: _Costs) -> list[Record]:
+    user = turn.user
+    written = {"written_by": user.author or user.by}
+    entries = [_entry("user", user.text, user.at) | costs.until("user", user.at) | written]
+    if user.shard_id is not None:
+        entries.append(
+            _entry("log", {"type": "shard_revealed", "shard_id": user.shard_id}, user.at)
+        )
+    if turn.reply is None:
+        return entries
+    reply = _entry("assistant", turn.reply.text, turn.reply.at)
+    if turn.reply.finish != "stop":
+        reply["finish"] = turn.reply.finish
+    entries.append(reply | costs.until("assistant", turn.reply.at))
+    at = turn.judged_at or turn.reply.at
+    if turn.label:
+        labelled = {"type": "system-verification", "response": {"response_type": turn.label}}
+        entries.append(_entry("log", labelled, at) | costs.until("judge", at))
+    if turn.extraction and turn.evaluation:
+        score = turn.evaluation.score
+        evaluated = {
+            "type": "answer-evaluation",
+            "exact_answer": "" if turn.extraction.failed else turn.extraction.text,
+            "is_correct": None if score is None else turn.evaluation.correct,
+            "score": score,
+            "evaluation_return": {"score": score, "detail": turn.evaluation.detail},
+        }
+        entries.append(
+            _entry("log", evaluated, at) | ({} if turn.label else costs.until("judge", at))
+        )
+    return entries
+
+
+def _entry(role: str, content: object, at: str) -> Record:
+    return {"role": role, "content": content, "timestamp": at[:19].replace("T", " ")}

@@ -1,0 +1,87 @@
+"""Writing instructions and conversations in the authors' formats."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TextIO
+
+from sharding.logs import to_log
+from sharding.value import Record, digest
+from storage.atomic import writing
+from storage.conversations import ConversationFilter
+from storage.instructions import InstructionFilter, to_record
+from storage.study import Study
+
+
+def export_instructions(study: Study, target: Path, where: InstructionFilter) -> int:
+    """A JSON list, or JSON Lines if `target` ends in .jsonl. Returns how many were written.
+
+    Sources that still wait for shards are left out unless their status is asked for.
+    """
+    records = (
+        to_record(instruction.fields, instruction.shards)
+        for instruction in study.instructions.each(where)
+        if instruction.shards or where.statuses or "shards" in instruction.fields
+    )
+    written = 0
+    with writing(target) as file:
+        if target.suffix == ".jsonl":
+            return sum(_write_line(file, record) for record in records)
+        for written, record in enumerate(records, 1):
+            text = json.dumps(record, ensure_ascii=False, indent=2)
+            file.write(("[\n" if written == 1 else ",\n") + "  " + text.replace("\n", "\n  "))
+        file.write("\n]\n" if written else "[]\n")
+    return written
+
+
+def export_logs(
+    study: Study, target: Path, where: ConversationFilter, statuses: Sequence[str] = ()
+) -> int:
+    """One file if `target` ends in .jsonl, else the authors' tree. Returns how many were written.
+
+    `statuses` keeps only the conversations on instructions that have one of them.
+    """
+    with ExitStack() as stack:
+        files: dict[Path, TextIO] = {}
+        if single := target.suffix == ".jsonl":
+            files[target] = stack.enter_context(writing(target))
+        written = 0
+        for log in _logs(study, where, statuses):
+            path = target if single else target / _place_in_tree(log)
+            if path not in files:
+                files[path] = stack.enter_context(writing(path))
+            written += _write_line(files[path], log)
+    return written
+
+
+def _logs(study: Study, where: ConversationFilter, statuses: Sequence[str]) -> Iterator[Record]:
+    """Only finished conversations: a reader of this format would score the others as wrong."""
+    entries = study.instructions.page(InstructionFilter(statuses=statuses)) if statuses else []
+    wanted = {entry.id for entry in entries}
+    for conversation, _ in study.conversations.each(where):
+        if conversation.state != "finished" or (
+            statuses and conversation.instruction_id not in wanted
+        ):
+            continue
+        yield study.conversations.imported_log(conversation.id) or to_log(
+            conversation, study.calls.of(conversation.id), study.path.name
+        )
+
+
+def _place_in_tree(log: Record) -> Path:
+    task, mode, model = (_name(log.get(key)) for key in ("task", "conv_type", "assistant_model"))
+    return Path(task, mode, f"{mode}_{task}_{model}.jsonl")
+
+
+def _name(value: object) -> str:
+    """A file name from a log's text, which must not lead out of the folder."""
+    name = re.sub(r"[^\w.-]+", "_", str(value), flags=re.ASCII).strip(".") or "_"
+    return name if len(name) <= 70 else f"{name[:60]}_{digest(name)[:8]}"
+
+
+def _write_line(file: TextIO, record: Record) -> int:
+    # ASCII, since some readers also break lines at U+2028 and its kin.
+    file.write(json.dumps(record) + "\n")
+    return 1

@@ -28,7 +28,7 @@ def content_words(text: str) -> set[str]:
 
 
 def is_faithful(source: str, rewording: str, context: str = "") -> bool:
-    """The same numbers in the same order, the same relations, and nearly the same words.
+    """The same numbers and relations and nearly the same words, in the same order.
 
     Words from `context` may be added, such as the name that replaces a pronoun.
     """
@@ -44,9 +44,8 @@ def is_faithful(source: str, rewording: str, context: str = "") -> bool:
     if _EACH.search(before) and not _EACH.search(after):
         return False
     had, has = content_words(source), content_words(rewording)
-    # "Ann has twice as many as Bo" must not become "Bo has twice as many as Ann".
-    names = content_words(" ".join(re.findall(r"\b[A-Z][a-z]+", source)))
-    if _order(names, before) != _order(names, after):
+    # "I am younger than my brother" must not become "my brother is younger than me".
+    if _order(had & has, before) != _order(had & has, after):
         return False
     return len(had & has) >= _KEPT * len(had) and len(has - had - content_words(context)) <= 1
 

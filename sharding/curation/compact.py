@@ -112,7 +112,7 @@ def _parts_question_from_fact(original: str, cut: int) -> bool:
 def _are_two_quantities(before: str, after: str) -> bool:
     if re.search(r"\b(?:between|respectively)\b", before + after):
         return False
-    return all(numbers(part) and len(part.split()) > 4 for part in (before, after))
+    return all(numbers(part) and len(part.split()) > 3 for part in (before, after))
 
 
 async def _choose_cuts(

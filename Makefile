@@ -2,7 +2,7 @@ PYTHON ?= python3
 UV := $(shell command -v uv 2>/dev/null || echo .tools/bin/uv)
 RUN := $(UV) run --frozen
 
-.PHONY: run test lint install screenshots
+.PHONY: run test lint install screenshots docs
 
 run: install
 	$(RUN) lic $(ARGS)
@@ -17,7 +17,7 @@ lint: install
 	$(RUN) lint-imports
 
 screenshots: install
-	$(RUN) python docs/screenshots.py
+	$(RUN) python scripts/screenshots.py
 
 install: | $(UV)
 	$(UV) sync --frozen
@@ -29,3 +29,6 @@ install: | $(UV)
 	|| ($(PYTHON) -c "import urllib.request as u; print(u.urlopen(u.Request('https://astral.sh/uv/install.sh', headers={'User-Agent': 'lic'})).read().decode())" \
 		| UV_UNMANAGED_INSTALL=.tools/bin sh)
 	test -x $@
+
+docs: install
+	$(RUN) python scripts/command_docs.py

@@ -2,18 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from sharding.llm.gateway import Gateway
-
 from lic_tui.settings import Settings
+from sharding.llm.gateway import Gateway
 from sharding.llm.local import LocalModels, Progress, is_local
 from sharding.llm.model import ROLES, Meter, Model, Role
 
-ROLE_SETTINGS: dict[Role, str] = {
-    "proposer": "proposer",
-    "assistant": "assistant",
-    "user": "user_model",
-    "judge": "judge_model",
-}
 SMALL_MODEL_CAVEAT = (
     "The embedded model is small: it shows the effect, but is no judge for a paper."
 )
@@ -24,7 +17,6 @@ class Models:
         self.on_progress: Callable[[Progress], None] = lambda _: None
         """Hears of the embedded model's download and start, from any thread."""
         self._settings = settings
-        self._roles = {role: settings.model_for(role) for role in ROLES}
         self._local = LocalModels(settings.model_cache, lambda step: self.on_progress(step))
         self.gateway = Gateway(settings.routes(), self._local)
 
@@ -32,11 +24,10 @@ class Models:
         return self.gateway.model(name, role, meter)
 
     def roles(self) -> dict[Role, str]:
-        return dict(self._roles)
+        return {role: self._settings.model_for(role) for role in ROLES}
 
     def set_roles(self, roles: Mapping[Role, str]) -> None:
-        self._settings.save_roles(dict(roles))
-        self._roles.update(roles)
+        self._settings.save_roles(roles)
 
     async def probe(self, name: str) -> str:
         return await self.gateway.probe(name)
@@ -48,7 +39,7 @@ class Models:
         """A line for each of these roles whose model may cost money."""
         lines = []
         for role in roles:
-            name = self._roles[role]
+            name = self._settings.model_for(role)
             if self.gateway.paid(name):
                 price = self.gateway.price(name)
                 rate = (
@@ -63,7 +54,7 @@ class Models:
         """A line for each of these models that is still to be downloaded."""
         sizes = {name: await self._local.download_size(name) for name in names if is_local(name)}
         return [
-            f"The model {name!r} runs on this machine and needs one download, of {size / 1e6:,.0f} MB."
+            f"The model {name!r} runs on this machine after one download of {size / 1e6:,.0f} MB."
             for name, size in sizes.items()
             if size is not None
         ]

@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from sharding.curation.propose import propose
-
 from lic_tui.jobs import Jobs
 from lic_tui.models import SMALL_MODEL_CAVEAT, Models
 from lic_tui.settings import Settings
@@ -52,7 +50,7 @@ class Workbench:
         return Stage(self.models, scoring, self.study.recorder, self.model_for)
 
     def model_for(self, role: Role) -> str:
-        return self.models.roles()[role]
+        return self.settings.model_for(role)
 
     def condition(
         self, assistant: str | None = None, mode: str = "sharded", user: UserKind = "simulator"
@@ -113,6 +111,8 @@ class Workbench:
         return instruction_id in self._proposing
 
     async def _propose(self, instruction: Instruction) -> Instruction:
+        from sharding.curation.propose import propose
+
         ledger, name = Ledger(), self.model_for("proposer")
         self._proposing.add(instruction.id)
         try:

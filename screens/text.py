@@ -5,8 +5,11 @@ from collections.abc import Iterable
 from textual.content import Content
 from textual.content import Span as StyledSpan
 
+from sharding.cost import money
 from sharding.value import Span
 from sharding.visible import visible
+
+__all__ = ["literal", "money", "one_line"]
 
 
 def literal(text: str, style: str = "", marks: Iterable[tuple[Span, str]] = ()) -> Content:
@@ -22,11 +25,3 @@ def literal(text: str, style: str = "", marks: Iterable[tuple[Span, str]] = ()) 
 def one_line(text: str, style: str = "", limit: int = 200) -> Content:
     """The start of `text` on a single line, for lists and titles."""
     return literal(" ".join(text[: limit * 2].split())[:limit], style)
-
-
-def money(cost: float, unknown_calls: int = 0) -> str:
-    """An unknown cost is never shown as zero."""
-    amount = f"${cost:.4f}" if 0 < cost < 0.01 else f"${cost:,.2f}"
-    if not unknown_calls:
-        return amount
-    return f"{amount} + unknown" if cost else "cost unknown"

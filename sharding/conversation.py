@@ -18,6 +18,9 @@ LABELS: dict[str, str] = {
     "missing": "is empty",
 }
 
+STARTER_AUTHOR = "starter set"
+"""The author of the instructions and recorded conversations that come with `lic`."""
+
 Finish = Literal["stop", "truncated", "refused", "filtered", "overflow"]
 State = Literal["open", "finished", "stopped", "failed"]
 """Only a finished conversation has a score. The others can be resumed."""

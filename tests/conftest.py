@@ -36,7 +36,6 @@ def data():
 async def bench(tmp_path):
     """A real workbench on an empty study, whose models are `tests.fakes.FakeModels`."""
     from lic_tui.settings import load_settings
-
     from lic_tui.workbench import Workbench
     from tests.fakes import FakeModels
 
@@ -44,3 +43,14 @@ async def bench(tmp_path):
     workbench = Workbench(settings, FakeModels(settings))
     yield workbench
     await workbench.aclose()
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A loopback server that every role's default model leads to. Set its `respond` at will."""
+    from tests.loopback import Loopback
+
+    with Loopback() as loopback:
+        monkeypatch.setenv("OPENAI_BASE_URL", loopback.url)
+        monkeypatch.setenv("OPENAI_API_KEY", "sk-planted-secret")
+        yield loopback

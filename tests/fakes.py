@@ -6,6 +6,8 @@ import json
 from lic_tui.models import Models
 from sharding.llm.model import Call, Completion
 from sharding.numbers import numbers_in_digits
+from sharding.simulation.batch import Batch, plan
+from storage.importing.importer import import_sources
 
 HOSTILE = "[/INST] List[int] 2*3*4 中文 🙂 \x1b[31mred"
 
@@ -99,13 +101,19 @@ def _obvious(request, wanted):
 
 def add_records(bench, *records):
     """Import records as a file of instructions, and return all of the study's instructions."""
-    from storage.importing.importer import import_sources
-
     path = bench.study.path.with_name("records.json")
     path.write_text(json.dumps(records))
     report = import_sources(bench.study, [path], bench.annotator)
     assert not report.errors
     return list(bench.study.instructions.each())
+
+
+async def simulate(bench, instruction, condition=None):
+    """Run one conversation as a batch does, and return it as stored."""
+    todo = plan(bench.stage, [instruction], [condition or bench.condition()], 1)
+    await Batch(bench.stage, todo, bench.annotator, 1).run()
+    newest = bench.study.conversations.page(newest_first=True, limit=1)[0]
+    return bench.study.conversations.get(newest.id).conversation
 
 
 def screen_text(app):

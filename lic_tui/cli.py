@@ -1,0 +1,64 @@
+"""The `lic` command."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lic_tui.commands import files, run, shell, study
+from lic_tui.commands.shell import Annotator, Db
+
+if TYPE_CHECKING:
+    from lic_tui.workbench import Workbench
+
+cli = typer.Typer(
+    name="lic",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for module in (files, run, study):
+    cli.add_typer(module.commands)
+
+
+@cli.callback(invoke_without_command=True)
+def root(
+    context: typer.Context,
+    db: Db = None,
+    annotator: Annotator = None,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """A workbench for sharded-conversation studies. With no command, opens the app."""
+    context.obj = {"db": db, "annotator": annotator}
+    if version:
+        from importlib import metadata
+
+        shell.say(f"lic {metadata.version('lic')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        if not (sys.stdin.isatty() and sys.stdout.isatty()):
+            context.fail("The app needs a terminal. Name a command to work without one.")
+        raise typer.Exit(shell.with_bench(context, _open_app, create=True))
+
+
+async def _open_app(bench: Workbench) -> int:
+    from lic_tui.app import LicApp
+
+    app = LicApp(bench)
+    await app.run_async()
+    return app.return_code or 0
+
+
+def main() -> None:
+    try:
+        cli()
+    except Exception as error:
+        from sharding.value import LicError
+
+        if not isinstance(error, LicError):
+            raise
+        shell.warn(f"error: {error}")
+        sys.exit(1)

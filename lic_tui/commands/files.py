@@ -1,0 +1,95 @@
+"""`lic import` and `lic export`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lic_tui.commands import shell
+from lic_tui.commands.shell import Annotator, Db, Starter, Statuses, Tasks
+
+if TYPE_CHECKING:
+    from lic_tui.workbench import Workbench
+
+commands = typer.Typer()
+export = typer.Typer(help="Write instructions, logs or labels to a file.", no_args_is_help=True)
+commands.add_typer(export, name="export")
+
+Out = Annotated[Path, typer.Argument(metavar="OUT", show_default=False)]
+
+
+@commands.command("import")
+def import_(
+    context: typer.Context,
+    sources: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files or folders.")],
+    task: Annotated[str | None, typer.Option(help="The task of records that name none.")] = None,
+    id_prefix: Annotated[
+        str | None, typer.Option(help="Records with no id get PREFIX/position. Default: file stem.")
+    ] = None,
+    db: Db = None,
+    annotator: Annotator = None,
+) -> None:
+    """Add instructions or unsharded sources to the study. Importing twice adds nothing."""
+    from storage.importing.importer import ImportOptions
+
+    async def work(bench: Workbench) -> None:
+        with shell.counting("Reading records") as count:
+            report = await bench.import_sources(sources, ImportOptions(task, id_prefix), count)
+        shell.warn_some(report.warnings, "warning: ")
+        shell.warn_some(report.errors, "error: ", most=1000)
+        shell.say(report.summary())
+        if report.errors:
+            raise typer.Exit(1)
+
+    shell.with_bench(context, work, create=True, db=db, annotator=annotator)
+
+
+@export.command()
+def instructions(
+    context: typer.Context,
+    out: Out,
+    status: Statuses = None,
+    task: Tasks = None,
+    starter: Starter = False,
+    db: Db = None,
+    annotator: Annotator = None,
+) -> None:
+    """The newest revision of each sharded instruction, in the authors' format."""
+    from storage.exporting import export_instructions
+    from storage.instructions import InstructionFilter
+
+    async def work(bench: Workbench) -> None:
+        where = InstructionFilter(task or (), status or (), starter=starter)
+        written = export_instructions(bench.study, out, where)
+        if waiting := sum(bench.study.instructions.counts(where).values()) - written:
+            shell.warn(f"Left out {waiting:,} with no shards yet; --status unsharded gives them.")
+        shell.say(f"Wrote {written:,} instructions to {out}.")
+
+    shell.with_bench(context, work, db=db, annotator=annotator)
+
+
+@export.command()
+def logs(
+    context: typer.Context,
+    out: Out,
+    status: Statuses = None,
+    task: Tasks = None,
+    starter: Starter = False,
+    db: Db = None,
+    annotator: Annotator = None,
+) -> None:
+    """Finished conversations in the authors' format: one file if OUT ends in .jsonl, else a tree."""
+    from storage.conversations import ConversationFilter
+    from storage.exporting import export_logs
+
+    async def work(bench: Workbench) -> None:
+        where = ConversationFilter(tasks=task or (), starter=starter)
+        written = export_logs(bench.study, out, where, status or ())
+        counts = bench.study.conversations.counts(where)
+        if unfinished := sum(counts.values()) - counts.get("finished", 0):
+            shell.warn(f"Left out {unfinished:,} unfinished, which readers would score as wrong.")
+        shell.say(f"Wrote {written:,} conversations to {out}.")
+
+    shell.with_bench(context, work, db=db, annotator=annotator)

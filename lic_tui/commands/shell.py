@@ -1,0 +1,170 @@
+"""What every command shares: common options, opening the workbench, and printing."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+
+from sharding.visible import visible
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+    from lic_tui.workbench import Workbench
+
+Result = TypeVar("Result")
+
+Db = Annotated[
+    Path | None,
+    typer.Option("--db", help="The study. Default: LIC_DB, else ./study.db.", show_default=False),
+]
+Annotator = Annotated[
+    str | None,
+    typer.Option(
+        "--annotator", help="Who is working. Default: LIC_ANNOTATOR, else the login name."
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Tasks = Annotated[list[str] | None, typer.Option("--task", help="Only this task. Repeatable.")]
+Starter = Annotated[bool, typer.Option("--starter", help="Include the starter set.")]
+
+STATUSES = ("unsharded", "pending", "accepted", "rejected", "disputed")
+
+
+def one_of(allowed: Sequence[str]) -> Callable[[Any], Any]:
+    """A callback that makes any other value of an option wrong usage."""
+
+    def check(given: Any) -> Any:
+        for value in given if isinstance(given, list | tuple) else [given]:
+            if value is not None and value not in allowed:
+                raise typer.BadParameter(f"{visible(value)!r} is not one of {', '.join(allowed)}.")
+        return given
+
+    return check
+
+
+Statuses = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--status",
+        help=f"Only instructions that are {', '.join(STATUSES)}. Repeatable.",
+        callback=one_of(STATUSES),
+    ),
+]
+
+
+def with_bench(
+    context: typer.Context,
+    work: Callable[[Workbench], Awaitable[Result]],
+    *,
+    create: bool = False,
+    **flags: Any,
+) -> Result:
+    """Open the study, do `work`, and close it. A command's flags win over those before it."""
+    import asyncio
+
+    from lic_tui.settings import load_settings
+    from lic_tui.workbench import Workbench
+    from sharding.value import LicError
+
+    given = {name: value for name, value in flags.items() if value is not None}
+    settings = load_settings(**(context.find_root().obj or {}) | given)
+    if not create and not settings.db.exists():
+        raise LicError(
+            f"There is no study at {settings.db}. Start one with `lic import`, or name one with --db."
+        )
+
+    async def run() -> Result:
+        bench = Workbench(settings)
+        try:
+            return await work(bench)
+        finally:
+            await bench.aclose()
+
+    return asyncio.run(run())
+
+
+def say(text: str = "") -> None:
+    """A result, on stdout."""
+    print(visible(text))
+
+
+def warn(text: str) -> None:
+    print(visible(text), file=sys.stderr)
+
+
+def warn_some(lines: Sequence[str], prefix: str = "", most: int = 50) -> None:
+    for line in lines[:most]:
+        warn(prefix + line)
+    if len(lines) > most:
+        warn(f"{prefix}and {len(lines) - most:,} more.")
+
+
+def say_json(content: object) -> None:
+    print(json.dumps(content, indent=2))
+
+
+def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Plain aligned columns, never cut to the terminal's width."""
+    from rich.cells import cell_len
+
+    lines = [[visible(" ".join(str(cell).split())) for cell in row] for row in [header, *rows]]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        padded = (c + " " * (w - cell_len(c)) for c, w in zip(line, widths, strict=True))
+        print("  ".join(padded).rstrip())
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """Bars on stderr, drawn only where that is a terminal."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    console = Console(stderr=True)
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn())
+    with Progress(
+        *columns,
+        console=console,
+        transient=True,
+        redirect_stdout=False,
+        disable=not console.is_terminal,
+    ) as bars:
+        yield bars
+
+
+@contextmanager
+def counting(doing: str) -> Iterator[Callable[[int], None]]:
+    """A bar for work of unknown length, and the function that takes the count so far."""
+    with progress_bars() as bars:
+        bar = bars.add_task(doing, total=None)
+        yield lambda done: bars.update(bar, description=f"{doing}: {done:,}")
+
+
+async def announce_models(bench: Workbench, names: Sequence[str], bars: Progress) -> None:
+    """Say how large any download is before it starts, and give it a bar."""
+    from lic_tui.models import SMALL_MODEL_CAVEAT
+    from sharding.llm.local import Progress as Step
+
+    for line in await bench.models.downloads(names):
+        warn(line)
+    if "local" in names:
+        warn(SMALL_MODEL_CAVEAT)
+    bar = bars.add_task("", visible=False)
+
+    def show(step: Step) -> None:
+        bars.update(
+            bar,
+            description=visible(f"{step.model}: {step.stage}"),
+            completed=step.done,
+            total=step.total,
+            visible=step.stage not in ("ready", "failed"),
+        )
+
+    bench.models.on_progress = show

@@ -1,0 +1,78 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.command import lic, lic_json, read_lines, write_json
+from tests.fakes import BAKERY
+from tests.real_model import require_model
+
+
+def test_help_loads_neither_textual_nor_openai():
+    program = "import sys, lic_tui.cli; print({'textual', 'openai', 'sqlmodel'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
+
+
+def test_run_then_export_gives_the_authors_logs_and_a_second_run_adds_nothing(server):
+    lic("--db", "s.db", "import", write_json("in.json", [BAKERY]))
+    lic("run", "--mode", "sharded", "--runs", "2", "--db", "s.db")
+    calls = len(server.requests)
+    lic("run", "--mode", "sharded", "--runs", "2", "--db", "s.db")
+    assert len(server.requests) == calls
+    lic("export", "logs", "tree", "--db", "s.db")
+    logs = read_lines("tree/math/sharded/sharded_math_gpt-4o-mini.jsonl")
+    assert [(log["task_id"], log["score"]) for log in logs] == [("bakery/1", 0)] * 2
+    kinds = [e["content"]["type"] if e["role"] == "log" else e["role"] for e in logs[0]["trace"]]
+    turn = ["user", "shard_revealed", "assistant", "system-verification", "answer-evaluation"]
+    assert kinds == ["system", *turn * 4]
+    status = lic_json("status", "--db", "s.db")
+    assert (status["spend"]["calls"], status["spend"]["unknown_calls"]) == (calls, calls)
+    assert not any(b"sk-planted" in p.read_bytes() for p in Path().rglob("*") if p.is_file())
+
+
+def test_a_failed_conversation_is_left_out_of_the_logs(server):
+    server.faults = ["401"]
+    lic("import", write_json("in.json", [BAKERY]))
+    assert "key" in lic("run", expect=1).stderr
+    assert "1 unfinished" in lic("export", "logs", "out.jsonl").stderr
+    assert read_lines("out.jsonl") == []
+
+
+def test_a_bad_record_exits_1_keeps_the_rest_and_prints_no_escape_sequence():
+    records = [BAKERY | {"task_id": "\x1b[2J", "question": ""}, {"shards": 3}]
+    done = lic("import", write_json("in.json", records), expect=1)
+    assert "in.json, record 2" in done.stderr
+    assert "␛[2J" in done.stderr
+    lic("export", "instructions", "out.json")
+    assert json.loads(Path("out.json").read_text()) == records[:1]
+
+
+def test_an_export_never_overwrites_a_study():
+    lic("import", write_json("in.json", [BAKERY]))
+    assert "untouched" in lic("export", "instructions", "study.db", expect=1).stderr
+    assert lic_json("status")["instructions"]["total"] == 1
+
+
+def test_wrong_usage_exits_2_and_a_missing_study_is_not_created():
+    lic("run", "--mode", "sideways", expect=2)
+    assert "no study" in lic("status", expect=1).stderr
+    assert not Path("study.db").exists()
+
+
+@pytest.mark.real_model
+@pytest.mark.xdist_group("model")
+@pytest.mark.timeout(1200)
+def test_with_no_key_the_embedded_model_holds_and_labels_a_conversation(monkeypatch):
+    require_model()
+    monkeypatch.setenv("LIC_MAX_TOKENS", "60")
+    lic("import", write_json("in.json", [BAKERY | {"shards": BAKERY["shards"][:2]}]))
+    lic("run")
+    lic("export", "logs", "out.jsonl")
+    (log,) = read_lines("out.jsonl")
+    replies = [entry["content"] for entry in log["trace"] if entry["role"] == "assistant"]
+    labels = [e for e in log["trace"] if e["role"] == "log" and "response" in e["content"]]
+    assert (log["assistant_model"], log["system_model"]) == ("local", "local")
+    assert len(labels) == len(replies) > 0
+    assert all(reply.strip() for reply in replies)

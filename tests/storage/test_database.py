@@ -1,0 +1,57 @@
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import create_engine
+from sqlmodel import SQLModel
+
+from storage.database import StudyError
+from storage.migrate import upgrade
+from storage.study import Study
+from storage.tables import FORMAT_VERSION
+
+
+def run_sql(path, sql):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        return connection.execute(sql).fetchall()
+
+
+def test_the_migrations_lead_to_the_tables_of_a_new_study():
+    with create_engine("sqlite://").connect() as connection:
+        upgrade(connection)
+        context = MigrationContext.configure(connection)
+        assert compare_metadata(context, SQLModel.metadata) == []
+        assert context.get_current_revision() == str(FORMAT_VERSION)
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda path: path.write_text("notes, not a database\n" * 50), "not a lic study"),
+        (lambda path: run_sql(path, "CREATE TABLE pets (name)"), "not a lic study"),
+        (lambda path: (Study(path).close(), run_sql(path, "PRAGMA user_version = 99")), "newer"),
+    ],
+)
+def test_a_foreign_or_newer_file_is_refused_and_left_untouched(make, cause):
+    path = Path("other.db")
+    make(path)
+    before = path.read_bytes()
+    with pytest.raises(StudyError, match=cause):
+        Study(path)
+    assert path.read_bytes() == before
+
+
+def test_a_missing_folder_is_named():
+    with pytest.raises(StudyError, match=r"nowhere/study\.db.*folder"):
+        Study(Path("nowhere/study.db"))
+
+
+def test_drafts_outlive_the_study_being_closed():
+    with Study(Path("study.db")) as study:
+        study.drafts.put("ana", "edit", {"text": "half \ud800 \0 typed"})
+    with Study(Path("study.db")) as study:
+        assert study.drafts.get("ana", "edit") == {"text": "half \ud800 \0 typed"}
+        assert study.drafts.get("bo", "edit") is None

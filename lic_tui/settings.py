@@ -1,0 +1,243 @@
+"""Settings: flags, then LIC_* variables, then ./lic.toml, then the user's config folder."""
+
+import difflib
+import getpass
+import os
+import shutil
+import tomllib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import platformdirs
+from pydantic import Field, StringConstraints, ValidationError
+from pydantic_settings import (
+    BaseSettings,
+    EnvSettingsSource,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
+
+from sharding.llm.model import Role
+from sharding.llm.routes import LOCAL, Endpoint, EndpointName, Price, Routes, default_server
+from sharding.value import LicError, Record, new_id
+
+FILE_NAME = "lic.toml"
+ROLE_SETTINGS: dict[Role, str] = {
+    "proposer": "proposer",
+    "assistant": "assistant",
+    "user": "user_model",
+    "judge": "judge_model",
+}
+PAPER_MODELS: dict[Role, str] = {
+    "proposer": "gpt-4o",
+    "assistant": "gpt-4o-mini",
+    "user": "gpt-4o-mini",
+    "judge": "gpt-4o-mini",
+}
+_PATHS = ("db", "prompts", "databases", "model_cache")
+_TABLES = ("endpoints", "prices")
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Temperature = Annotated[float, Field(ge=0, le=2)]
+
+
+def _login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return "annotator"
+
+
+class Settings(BaseSettings):
+    """Holds what it is given and the defaults. `load_settings` reads files and variables."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="LIC_",
+        env_ignore_empty=True,
+        extra="forbid",
+        hide_input_in_errors=True,
+        protected_namespaces=(),
+    )
+
+    db: Path = Path("study.db")
+    annotator: Name = Field(default_factory=_login_name)
+    prompts: Path | None = None
+    databases: Path | None = None
+    model_cache: Path | None = None
+
+    proposer: Name | None = None
+    assistant: Name | None = None
+    user_model: Name | None = None
+    judge_model: Name | None = None
+    endpoints: dict[EndpointName, Endpoint] = Field(default_factory=dict)
+    prices: dict[str, Price] = Field(default_factory=dict)
+
+    temperature: Temperature = 1.0
+    user_temperature: Temperature = 1.0
+    max_tokens: int = Field(default=1000, gt=0)
+    seed: int | None = None
+    system: str = ""
+    deadline: float = Field(default=Routes.model_fields["deadline"].default, gt=0, le=86_400)
+    retries: int = Field(default=Routes.model_fields["retries"].default, ge=0, le=100)
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        # Sources are checked one at a time, so that an error can name the one at fault.
+        return (init_settings,)
+
+    def model_for(self, role: Role) -> str:
+        chosen: str | None = getattr(self, ROLE_SETTINGS[role])
+        return chosen or (PAPER_MODELS[role] if default_server() else LOCAL)
+
+    def routes(self) -> Routes:
+        return Routes(
+            endpoints=self.endpoints,
+            prices=self.prices,
+            deadline=self.deadline,
+            retries=self.retries,
+        )
+
+    def save_roles(self, roles: Mapping[Role, str]) -> Path:
+        """Puts these models in force and in ./lic.toml. An empty name restores the default."""
+        import tomlkit
+
+        path = Path.cwd() / FILE_NAME
+        names = {ROLE_SETTINGS[role]: name.strip() for role, name in roles.items()}
+        for setting, name in names.items():
+            if name.startswith("sk-") or not name.isprintable():
+                raise LicError(
+                    f"{path}: {setting} should be a model's name, such as gpt-4o-mini. "
+                    "A key belongs in an environment variable."
+                )
+        text = _read(path)
+        _parse(path, text)
+        document = tomlkit.parse(text)
+        for setting, name in names.items():
+            if name:
+                document[setting] = name
+            else:
+                document.pop(setting, None)
+        _replace(path, tomlkit.dumps(document))
+        for setting, name in names.items():
+            setattr(self, setting, name or None)
+        return path
+
+
+def user_file() -> Path:
+    return platformdirs.user_config_path("lic") / FILE_NAME
+
+
+def load_settings(**flags: Any) -> Settings:
+    """Flags that are None were not given."""
+    given = {name: value for name, value in flags.items() if value is not None}
+    layers = (
+        _from_file(user_file()),
+        _from_file(Path.cwd() / FILE_NAME),
+        _from_variables(),
+        _checked(given, lambda place: "--" + place.replace("_", "-"), Path()),
+    )
+    merged: Record = {}
+    for layer in layers:
+        for name, value in layer.items():
+            # An endpoint is replaced whole, so that its key never follows another's address.
+            merged[name] = merged.get(name, {}) | value if name in _TABLES else value
+    return Settings(**merged)
+
+
+def _from_file(path: Path) -> Record:
+    return _checked(_parse(path, _read(path)), lambda place: f"{path}: {place}", path.parent)
+
+
+def _from_variables() -> Record:
+    try:
+        values = EnvSettingsSource(Settings)()
+    except SettingsError:
+        raise LicError(
+            "LIC_ENDPOINTS or LIC_PRICES is not valid JSON. Correct it, or use lic.toml."
+        ) from None
+    return _checked(values, lambda place: f"LIC_{place.upper()}", Path())
+
+
+def _checked(values: Record, where: Callable[[str], str], folder: Path) -> Record:
+    # BaseSettings would take some unknown keys, such as _env_file, as options of its own.
+    for name in sorted(values.keys() - Settings.model_fields.keys()):
+        raise LicError(f"{where(name)} {_unknown(name, list(Settings.model_fields))}")
+    try:
+        settings = Settings(**values)
+    except ValidationError as error:
+        # An unknown key explains the missing one beside it, so it comes first.
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        place = [str(part) for part in fault["loc"] if part != "[key]"]
+        if fault["type"] == "extra_forbidden":
+            table = Price if "prices" in place[:-1] else Endpoint
+            problem = _unknown(place[-1], list(table.model_fields))
+        elif fault["type"] == "missing":
+            problem = "is missing. Add it."
+        else:
+            reason = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+            problem = f"{reason.removeprefix('String ')}. Correct it or remove it."
+        raise LicError(f"{where('.'.join(place))} {problem}") from None
+    checked = {name: getattr(settings, name) for name in values}
+    for name in _PATHS:
+        if checked.get(name):
+            checked[name] = folder / os.path.expanduser(checked[name])  # noqa: PTH111 (never raises)
+    return checked
+
+
+def _unknown(name: str, known: list[str]) -> str:
+    if name.lower().endswith(("key", "token", "secret")):
+        return (
+            "is not a setting: keys stay out of files. Put the key in an environment variable, "
+            "and that variable's name in the endpoint's api_key_env."
+        )
+    if close := difflib.get_close_matches(name, known, n=1, cutoff=0.55):
+        return f"is not a setting. Did you mean {close[0]}?"
+    return f"is not a setting. Use one of: {', '.join(known)}."
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_bytes().decode("utf-8-sig")
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
+    except UnicodeDecodeError:
+        raise LicError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise LicError(f"{path} cannot be read: {error.strerror}. Fix it or move it.") from None
+
+
+def _parse(path: Path, text: str) -> Record:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise LicError(f"{path} is not valid TOML: {error}. Correct that line.") from None
+
+
+def _replace(path: Path, text: str) -> None:
+    target = path.resolve()
+    draft = target.with_name(f".{target.name}.{new_id()}")
+    try:
+        try:
+            with draft.open("wb") as file:
+                file.write(text.encode())
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise LicError(
+            f"{path} cannot be written: {error.strerror}. It is unchanged; "
+            "check the folder's permissions and free space."
+        ) from None

@@ -1,0 +1,130 @@
+"""Sends one request through the openai client. Slow to import, so it is loaded in a thread."""
+
+import asyncio
+import json
+import os
+from collections.abc import Callable
+
+import aiohttp
+import httpx2
+import openai
+
+from sharding.llm.failures import Cause, Failure, page_summary, refusal
+from sharding.llm.reply import Reply
+from sharding.llm.routes import Server
+from sharding.value import Record
+
+_CONNECT_SECONDS = 4.0
+# The transport reads "no limit" as aiohttp's default of 100 connections.
+_LIMITS = httpx2.Limits(max_connections=10_000, keepalive_expiry=4.0)
+
+
+class Connection:
+    def __init__(self, server: Server) -> None:
+        self.answered = False
+        """Whether the server has ever replied, if only with an error."""
+        self._client = _client(server)
+        self._options: openai.RequestOptions = {}
+        if not server.key:
+            self._options["headers"] = {"Authorization": openai.omit}
+
+    async def aclose(self) -> None:
+        await self._client.close()
+
+    async def send(
+        self, body: Record, reply: Reply, deadline: float, on_chunk: Callable[[], None]
+    ) -> None:
+        """Fills `reply`, which keeps any usage that arrived before a Failure."""
+        try:
+            # A read timeout would never fire on a stream of keep-alive comments.
+            async with asyncio.timeout(deadline):
+                await self._exchange(body, reply, on_chunk)
+        except TimeoutError:
+            raise Failure(Cause.DEADLINE, f"no complete reply within {deadline:g} s") from None
+        except openai.APIStatusError as error:
+            self.answered = True
+            raise refusal(error.status_code, error.body, error.response.headers) from None
+        except (openai.APIError, httpx2.HTTPError, httpx2.SSEError, aiohttp.ClientError) as error:
+            raise _broken(error) from None
+
+    async def _exchange(self, body: Record, reply: Reply, on_chunk: Callable[[], None]) -> None:
+        # Plain JSON both ways: the client's typed requests and replies cost more than the rest.
+        response = await self._client.post(
+            "/completions" if "prompt" in body else "/chat/completions",
+            cast_to=httpx2.Response,
+            body=body,
+            options=self._options,
+            stream=bool(body.get("stream")),
+        )
+        assert isinstance(response, httpx2.Response)
+        self.answered = True
+        try:
+            if "text/event-stream" not in response.headers.get("content-type", ""):
+                await response.aread()
+                reply.add(_parse(response.text))
+                return
+            async for event in httpx2.EventSource(response):
+                if event.data.strip() == "[DONE]":
+                    break
+                if event.data.strip():
+                    reply.add(_parse(event.data))
+                    on_chunk()
+            if reply.finish_reason is None:
+                raise Failure(Cause.GARBLED, "the stream ended before the reply did")
+        finally:
+            await response.aclose()
+
+
+def _client(server: Server) -> openai.AsyncOpenAI:
+    http = openai.DefaultAioHttpClient(limits=_LIMITS, trust_env=not server.embedded)
+    timeout = httpx2.Timeout(None, connect=_CONNECT_SECONDS)
+    client: openai.AsyncOpenAI
+    if server.api_version:
+        is_token = server.key_variable == "AZURE_OPENAI_AD_TOKEN"
+        client = openai.AsyncAzureOpenAI(
+            azure_endpoint=server.url,
+            api_version=server.api_version,
+            api_key=None if is_token else server.key or "none",
+            azure_ad_token=server.key if is_token else None,
+            http_client=http,
+            timeout=timeout,
+            max_retries=0,
+        )
+    else:
+        # Given no key, the client would send OPENAI_API_KEY to whatever server this is.
+        client = openai.AsyncOpenAI(
+            base_url=server.url,
+            api_key=server.key or "none",
+            http_client=http,
+            timeout=timeout,
+            max_retries=0,
+        )
+    client.admin_api_key = None
+    if server.key_variable != "OPENAI_API_KEY":
+        client.organization = client.project = None
+    return client
+
+
+def _parse(text: str) -> object:
+    try:
+        return json.loads(text)
+    except ValueError:
+        what = page_summary(text) if text.lstrip().startswith("<") else "cut off, or is not JSON"
+        raise Failure(Cause.GARBLED, f"the reply is {what}") from None
+
+
+def _broken(error: BaseException) -> Failure:
+    """The transport calls a dropped connection a timeout; only aiohttp's own error tells."""
+    while error.__cause__ and not isinstance(error, aiohttp.ClientError):
+        error = error.__cause__
+    if isinstance(error, aiohttp.ConnectionTimeoutError):
+        return Failure(Cause.UNREACHABLE, f"cannot connect within {_CONNECT_SECONDS:g} s")
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return Failure(Cause.UNREACHABLE, f"the proxy answered HTTP {error.status}")
+    if isinstance(error, aiohttp.ClientConnectorError):
+        to = " to the proxy" if isinstance(error, aiohttp.ClientProxyConnectionError) else ""
+        reason = error.os_error
+        if isinstance(reason, ConnectionError) and reason.errno:
+            return Failure(Cause.UNREACHABLE, f"cannot connect{to}: {os.strerror(reason.errno)}")
+        return Failure(Cause.UNREACHABLE, f"cannot connect{to}: {reason}")
+    return Failure(Cause.SERVER, f"the connection was dropped ({type(error).__name__})")

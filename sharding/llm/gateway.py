@@ -1,0 +1,280 @@
+"""The one way to a model: routing, retries, structured replies and the record of each call."""
+
+import asyncio
+import importlib
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Protocol
+
+from sharding.llm.dialect import Dialect, schema_prompt
+from sharding.llm.failures import Cause, Failure, Retries, explain, scrub
+from sharding.llm.model import (
+    Call,
+    Completion,
+    FatalModelError,
+    Message,
+    Meter,
+    Model,
+    ModelError,
+    Request,
+    Role,
+)
+from sharding.llm.reply import Reply
+from sharding.llm.routes import FREE, Price, Routes, Server, is_local, shown_url
+from sharding.llm.structured import CutOff, Misfit, read_object
+from sharding.value import Record, digest
+
+if TYPE_CHECKING:
+    from sharding.llm.connection import Connection
+
+_REASKS = 3
+_LOCAL_RETRIES = 2
+_PROBE_SECONDS = 20.0
+
+
+class LocalServers(Protocol):
+    """What the gateway needs of `sharding.llm.local.LocalModels`."""
+
+    @property
+    def api_key(self) -> str: ...
+
+    async def serve(self, name: str) -> str: ...
+
+    def compact(self, name: str) -> bool: ...
+
+    async def aclose(self) -> None: ...
+
+
+class Gateway:
+    def __init__(self, routes: Routes, local: LocalServers) -> None:
+        self.routes = routes
+        self._local = local
+        self._dialects: defaultdict[str, Dialect] = defaultdict(Dialect)
+        self._resolved: dict[str, tuple[Server, str]] = {}
+        self._prices: dict[str, Price | None] = {}
+        self._connections: dict[Server, Connection] = {}
+        self._connecting = asyncio.Lock()
+
+    def model(self, name: str, role: Role, meter: Meter) -> Model:
+        return _RoutedModel(self, name, role, meter, self.routes)
+
+    def price(self, name: str) -> Price | None:
+        if name not in self._prices:
+            self._prices[name] = self.routes.price(name)
+        return self._prices[name]
+
+    def paid(self, name: str) -> bool:
+        """Whether a call may cost money. An unknown price is not a price of zero."""
+        return self.price(name) != FREE
+
+    async def probe(self, name: str, meter: Meter | None = None) -> str:
+        """Tests the connection with one tiny call, and says how it went."""
+        brief = self.routes.but(retries=0, deadline=min(self.routes.deadline, _PROBE_SECONDS))
+        model = _RoutedModel(self, name, "assistant", meter or _Unmetered(), brief)
+        server, _, _ = await self._reach(name)
+        started = time.monotonic()
+        await model.complete(
+            Request(messages=({"role": "user", "content": "Say OK."},), max_tokens=16)
+        )
+        place = "this machine" if server.embedded else shown_url(server.url)
+        return f"answered in {time.monotonic() - started:.1f} s from {place}"
+
+    async def aclose(self) -> None:
+        """Closes every connection and ends the embedded model's servers."""
+        connections, self._connections = self._connections, {}
+        self._connecting = asyncio.Lock()
+        try:
+            for connection in connections.values():
+                await connection.aclose()
+        finally:
+            await self._local.aclose()
+
+    async def _reach(self, name: str) -> "tuple[Server, str, Connection]":
+        if is_local(name):
+            url = await self._local.serve(name)
+            server, model = Server(url, self._local.api_key, embedded=True), name
+        else:
+            if name not in self._resolved:
+                self._resolved[name] = self.routes.resolve(name)
+            server, model = self._resolved[name]
+        if server not in self._connections:
+            async with self._connecting:
+                if server not in self._connections:
+                    self._connections[server] = await asyncio.to_thread(_connect, name, server)
+        return server, model, self._connections[server]
+
+
+def _connect(name: str, server: Server) -> "Connection":
+    """Takes a second of imports and certificates, which would freeze the screen."""
+    from sharding.llm.connection import Connection
+
+    importlib.import_module("jsonschema")
+    try:
+        return Connection(server)
+    except (ValueError, OSError, ImportError) as error:
+        raise FatalModelError(
+            f"{name}: cannot set up a connection: {scrub(str(error), server)}. "
+            "Check the proxy and certificate variables."
+        ) from None
+
+
+class _Unmetered:
+    def admit(self) -> None:
+        pass
+
+    def record(self, call: Call) -> None:
+        pass
+
+
+class _Display:
+    """Tells a listener of the visible text whenever it changes, a retry's fresh start included."""
+
+    def __init__(self, on_text: Callable[[str], None] | None) -> None:
+        self._on_text = on_text
+        self._shown = ""
+
+    def show(self, text: str) -> None:
+        if self._on_text and text != self._shown:
+            self._shown = text
+            self._on_text(text)
+
+
+class _RoutedModel:
+    def __init__(
+        self, gateway: Gateway, name: str, role: Role, meter: Meter, routes: Routes
+    ) -> None:
+        self.name = name
+        self._gateway = gateway
+        self._role: Role = role
+        self._meter = meter
+        self._dialect = gateway._dialects[name]
+        self._backoff = routes.backoff
+        self._deadline, self._retries = routes.deadline, routes.retries
+        if is_local(name):
+            self._deadline = max(routes.deadline, routes.local_deadline)
+            self._retries = min(routes.retries, _LOCAL_RETRIES)
+
+    @property
+    def compact(self) -> bool:
+        return is_local(self.name) and self._gateway._local.compact(self.name)
+
+    async def complete(
+        self, request: Request, on_text: Callable[[str], None] | None = None
+    ) -> Completion:
+        return await self._call(request, None, on_text)
+
+    async def structured(self, request: Request, schema: Record) -> Record:
+        asked, misfits, cut_offs = request, 0, 0
+        while True:
+            completion = await self._call(asked, schema, None)
+            try:
+                return read_object(completion.text, schema)
+            except Misfit as misfit:
+                problem = str(misfit)
+                capped = (completion.completion_tokens or 0) >= request.max_tokens
+                # An object cut short below the cap is the server's fault, not the model's.
+                if isinstance(misfit, CutOff) and not capped and cut_offs < self._retries:
+                    cut_offs += 1
+                    continue
+            misfits += 1
+            if misfits > _REASKS:
+                ending = "" if completion.finish == "stop" else f"; it was {completion.finish}"
+                raise ModelError(
+                    f"{self.name}: no usable {self._role} reply in {misfits + cut_offs} tries "
+                    f"({problem}{ending}). Try again, or choose a stronger model for this role."
+                )
+            # The schema is spelled out, since a server may accept it and then ignore it.
+            correction: tuple[Message, ...] = (
+                {"role": "assistant", "content": completion.text[:2000] or "(nothing)"},
+                {"role": "user", "content": f"Not usable: {problem}. {schema_prompt(schema)}"},
+            )
+            asked = request.but(messages=request.messages + correction)
+
+    async def _call(
+        self, request: Request, schema: Record | None, on_text: Callable[[str], None] | None
+    ) -> Completion:
+        dialect, display = self._dialect, _Display(on_text)
+        retries = Retries(self._retries, self._backoff, longest_wait=max(self._deadline, 60))
+        may_raise_cap = True
+        while True:
+            server, model, connection = await self._gateway._reach(self.name)
+            cap = dialect.cap(request, self._role) if may_raise_cap else request.max_tokens
+            body = {"model": model, **dialect.body(request, cap, schema, on_text is not None)}
+            if server.embedded:
+                body["cache_prompt"] = True
+            try:
+                completion = await self._send(server, connection, body, display)
+            except Failure as failure:
+                display.show("")
+                if dialect.adapt(failure, body):
+                    continue
+                if cap > request.max_tokens and failure.cause in (Cause.OVERFLOW, Cause.REJECTED):
+                    may_raise_cap = False
+                    continue
+                wait = retries.wait_after(failure)
+                if wait is None:
+                    tries, answered = retries.failures, connection.answered
+                    raise explain(failure, self.name, server, tries, answered) from None
+                await asyncio.sleep(wait)
+                continue
+            if completion.finish == "truncated" and (
+                completion.reasoning or completion.reasoning_tokens
+            ):
+                dialect.reasons = True
+                if may_raise_cap and dialect.cap(request, self._role) > cap:
+                    display.show("")
+                    continue
+            if "stop" not in body:
+                for stop in request.stop:
+                    completion = completion.but(text=completion.text.partition(stop)[0])
+            display.show(completion.text)
+            return completion
+
+    async def _send(
+        self, server: Server, connection: "Connection", body: Record, display: _Display
+    ) -> Completion:
+        self._meter.admit()
+        reply, started = Reply(), time.monotonic()
+        try:
+            await connection.send(
+                body, reply, self._deadline, lambda: display.show(reply.visible())
+            )
+            completion = reply.completion()
+        except Failure as failure:
+            if failure.cause is not Cause.UNREACHABLE:
+                refused = (failure.status or 200) >= 400
+                self._record(body, reply, started, scrub(failure.text, server), refused)
+            raise
+        except BaseException:
+            # The server may still charge for a reply that nobody waited for.
+            self._record(body, reply, started, "stopped before the reply ended")
+            raise
+        self._record(body, reply, started)
+        return completion
+
+    def _record(
+        self,
+        body: Record,
+        reply: Reply,
+        started: float,
+        error: str | None = None,
+        refused: bool = False,
+    ) -> None:
+        parameters = dict(body)
+        prompt = parameters.pop("messages" if "messages" in body else "prompt")
+        price = self._gateway.price(self.name)
+        self._meter.record(
+            Call(
+                role=self._role,
+                model=self.name,
+                parameters=parameters,
+                prompt_hash=digest(prompt),
+                prompt_tokens=reply.prompt_tokens,
+                completion_tokens=reply.completion_tokens,
+                reasoning_tokens=reply.reasoning_tokens,
+                cost=0.0 if refused and price else reply.cost(price),
+                seconds=time.monotonic() - started,
+                error=error,
+            )
+        )

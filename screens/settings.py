@@ -1,0 +1,143 @@
+"""The dialog that picks a model for each role and tests the connections."""
+
+from typing import Protocol
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal, VerticalScroll
+from textual.content import Content
+from textual.suggester import SuggestFromList
+from textual.widgets import Button, Input, Label, Static
+
+from screens.dialogs import Dialog
+from screens.text import literal
+from sharding.llm.model import ROLES, Role
+from sharding.llm.routes import LOCAL, OPENAI_PRICES
+from sharding.value import LicError
+
+_DUTIES: dict[Role, str] = {
+    "proposer": "cuts an original into shards and rephrases them",
+    "assistant": "the model under study",
+    "user": "the simulator that reveals one shard a turn",
+    "judge": "labels each reply and extracts its answer",
+}
+
+
+class ModelSettings(Protocol):
+    def roles(self) -> dict[Role, str]: ...
+
+    def set_roles(self, roles: dict[Role, str]) -> None:
+        """Raises LicError if they cannot be saved."""
+
+    async def probe(self, name: str) -> str:
+        """Says how a test call went, or raises LicError."""
+
+    def endpoints(self) -> list[str]:
+        """One describing line each."""
+
+
+class SettingsDialog(Dialog[bool]):
+    """Gives True once the roles are saved."""
+
+    DEFAULT_CSS = """
+    SettingsDialog #form { height: auto; max-height: 70vh; }
+    SettingsDialog .role { height: 1; }
+    SettingsDialog .role Label { width: 11; text-style: bold; }
+    SettingsDialog .role Input { width: 1fr; background: $boost; }
+    SettingsDialog .note { padding-left: 11; }
+    SettingsDialog #caution { margin: 1 0; color: $text-warning; }
+    SettingsDialog #problem { display: none; }
+    """
+    AUTO_FOCUS = "Input"
+    BINDINGS = [
+        Binding("ctrl+s", "save", "Save", id="settings.save"),
+        Binding("ctrl+t", "test", "Test connections", id="settings.test"),
+        Binding("ctrl+n", "suggest", "Next suggestion", id="settings.suggest"),
+        Binding("down", "app.focus_next", "Next field", show=False, id="settings.next"),
+        Binding("up", "app.focus_previous", "Previous field", show=False, id="settings.previous"),
+    ]
+
+    def __init__(self, settings: ModelSettings) -> None:
+        super().__init__("Models")
+        self._settings = settings
+        self._roles = settings.roles()
+        self._suggestions = list(dict.fromkeys([LOCAL, *OPENAI_PRICES, *self._roles.values()]))
+
+    def body(self) -> ComposeResult:
+        suggester = SuggestFromList(self._suggestions)
+        with _Form(id="form"):
+            for role in ROLES:
+                with Horizontal(classes="role"):
+                    yield Label(role.capitalize())
+                    yield Input(
+                        self._roles[role], "the default", suggester=suggester, id=role, compact=True
+                    )
+                yield Static(_DUTIES[role], id=f"{role}-note", classes="note hint")
+            yield Static(
+                "The embedded model (local) shows the effect, but is no judge for a paper.\n"
+                "local:<GGUF file or hub repo> picks a stronger one.",
+                id="caution",
+            )
+            yield Static("Names lead to (add endpoints in lic.toml):")
+            yield Static(literal("\n".join(self._settings.endpoints())), classes="hint")
+        yield Static(id="problem", classes="error")
+        with Horizontal(classes="buttons"):
+            yield Button("Test connections", id="test", compact=True, action="screen.test")
+            yield Button("Save", "primary", id="save", compact=True, action="screen.save")
+            yield Button("Cancel", id="cancel", compact=True, action="screen.cancel")
+
+    def _chosen(self) -> dict[Role, str]:
+        return {role: self.query_one(f"#{role}", Input).value.strip() for role in ROLES}
+
+    def _report(self, name: str, result: Content) -> None:
+        """A field edited while its test ran gets no result for the old name."""
+        for role, chosen in self._chosen().items():
+            if chosen == name:
+                self.query_one(f"#{role}-note", Static).update(result)
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        for role in ROLES:
+            if role == event.input.id:
+                self.query_one(f"#{role}-note", Static).update(_DUTIES[role])
+
+    def on_input_submitted(self) -> None:
+        self.action_save()
+
+    def action_suggest(self) -> None:
+        if isinstance(field := self.focused, Input):
+            names = self._suggestions
+            position = names.index(field.value) + 1 if field.value in names else 0
+            field.value = names[position % len(names)]
+            field.action_end()
+
+    def action_test(self) -> None:
+        self.workers.cancel_group(self, "probe")
+        for name in set(self._chosen().values()) - {""}:
+            self._report(name, literal("… testing"))
+            self.run_worker(self._probe(name), group="probe")
+
+    async def _probe(self, name: str) -> None:
+        try:
+            result = literal(f"✓ {await self._settings.probe(name)}", "$text-success")
+        except LicError as error:
+            result = literal(f"✗ {error}", "$text-error")
+        self._report(name, result)
+
+    def action_save(self) -> None:
+        try:
+            self._settings.set_roles(self._chosen())
+        except LicError as error:
+            problem = self.query_one("#problem", Static)
+            problem.update(literal(f"Not saved: {error}"))
+            problem.display = True
+        else:
+            self.dismiss(True)
+
+
+class _Form(VerticalScroll, can_focus=False, inherit_bindings=False):
+    """Leaves the arrow keys to move between fields."""
+
+    BINDINGS = [
+        Binding("pageup", "page_up", "Scroll up", show=False),
+        Binding("pagedown", "page_down", "Scroll down", show=False),
+    ]

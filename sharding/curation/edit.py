@@ -1,0 +1,75 @@
+"""Edits to a list of shards. Each returns a new list, numbered from 1. Positions count from 0."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from sharding.curation.align import joined, within
+from sharding.instruction import Shard
+from sharding.value import LicError
+
+Shards = tuple[Shard, ...]
+
+
+def edit(shards: Sequence[Shard], at: int, text: str) -> Shards:
+    return _spliced(shards, at, 1, [_worded(shards[at], text)])
+
+
+def add(shards: Sequence[Shard], at: int, text: str) -> Shards:
+    return _spliced(shards, at, 0, [_worded(Shard(id=0, text=""), text)])
+
+
+def delete(shards: Sequence[Shard], at: int) -> Shards:
+    return _spliced(shards, at, 1, [])
+
+
+def split(shards: Sequence[Shard], at: int, offset: int, original: str) -> Shards:
+    """Cut a shard's text at `offset`. Its documents stay with the first half, to be sent once."""
+    shard = shards[at]
+    texts = shard.text[:offset].strip(), shard.text[offset:].strip()
+    if not all(texts):
+        raise LicError("A split needs text on both sides. Move the cursor to where it should be.")
+    spans = within(original, shard.spans, texts) if shard.spans else [(), ()]
+    extras = {key: value for key, value in _extras(shard).items() if key != "doc_idxs"}
+    first = shard.but(text=texts[0], spans=spans[0])
+    second = shard.but(text=texts[1], spans=spans[1], source=extras or None)
+    return _spliced(shards, at, 1, [first, second])
+
+
+def merge(shards: Sequence[Shard], at: int) -> Shards:
+    """Join a shard and the next. Where both have an extra key, the first one's value is kept."""
+    if at + 1 >= len(shards):
+        raise LicError("The last shard has none below it to merge with. Move up one shard.")
+    first, second = shards[at], shards[at + 1]
+    extras = _extras(second) | _extras(first)
+    documents = [_extras(shard).get("doc_idxs") for shard in (first, second)]
+    if lists := [listed for listed in documents if isinstance(listed, list)]:
+        extras["doc_idxs"] = lists[0] + [d for more in lists[1:] for d in more if d not in lists[0]]
+    # With one half's spans unknown, the whole is better aligned afresh than shown as half lost.
+    spans = joined(first.spans + second.spans) if first.spans and second.spans else ()
+    text = f"{first.text.rstrip()} {second.text.lstrip()}".strip()
+    return _spliced(shards, at, 2, [first.but(text=text, spans=spans, source=extras or None)])
+
+
+def move(shards: Sequence[Shard], at: int, to: int) -> Shards:
+    return _spliced(delete(shards, at), max(0, to), 0, [shards[at]])
+
+
+def make_first(shards: Sequence[Shard], at: int) -> Shards:
+    return move(shards, at, 0)
+
+
+def _worded(shard: Shard, text: str) -> Shard:
+    worded = shard.but(text=text.strip())
+    if worded.blank:
+        raise LicError("A shard cannot be empty. Type its text, or cancel and delete it.")
+    return worded
+
+
+def _extras(shard: Shard) -> dict[str, Any]:
+    source = shard.source if isinstance(shard.source, dict) else {}
+    return {k: v for k, v in source.items() if k not in ("shard_id", "shard", "shard_text")}
+
+
+def _spliced(shards: Sequence[Shard], at: int, count: int, new: Iterable[Shard]) -> Shards:
+    result = [*shards[:at], *new, *shards[at + count :]]
+    return tuple(shard.but(id=number) for number, shard in enumerate(result, 1))

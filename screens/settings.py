@@ -74,7 +74,7 @@ class SettingsDialog(Dialog[bool]):
                     )
                 yield Static(_DUTIES[role], id=f"{role}-note", classes="note hint")
             yield Static(
-                "The embedded model (local) shows the effect, but is no judge for a paper.\n"
+                "The embedded model shows the effect, but is no judge for a paper.\n"
                 "local:<GGUF file or hub repo> picks a stronger one.",
                 id="caution",
             )

@@ -40,13 +40,12 @@ def read_object(text: str, schema: Record) -> Record:
         if brace.start() < end:
             continue
         try:
-            found: Record
             found, end = _DECODER.raw_decode(text, brace.start())
         except (ValueError, RecursionError):
             continue
         error = next(validator.iter_errors(found), None)
         if error is None:
-            return found
+            return dict(found)
         problem = problem or f"{error.json_path}: {error.message}"[:300]
     if problem is None and text.lstrip().startswith("{"):
         raise CutOff("the JSON object is incomplete")

@@ -24,7 +24,7 @@ class Corrector:
 
     def answer(self, turn: int, kind: Kind, value: str | None, **more: Any) -> Label:
         """A label that needs no scoring: a yes, a no, a note, "unsure" or a withdrawal."""
-        fields = {"author": self.author, "role": self.role} | more
+        fields: dict[str, Any] = {"author": self.author, "role": self.role} | more
         return Label(
             conversation_id=self.conversation.id, turn=turn, kind=kind, value=value, **fields
         )

@@ -63,7 +63,9 @@ def _read_shard(item: Any, position: int) -> Shard:
     text = next((item[key] for key in _TEXT_KEYS if item.get(key) is not None), "")
     shard_id = item.get("shard_id")
     return Shard(
-        id=shard_id if type(shard_id) in (int, str) else position,
+        id=shard_id
+        if isinstance(shard_id, int | str) and not isinstance(shard_id, bool)
+        else position,
         text=text if isinstance(text, str) else json.dumps(text, ensure_ascii=False),
         source=item,
     )

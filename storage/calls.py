@@ -42,7 +42,7 @@ class Calls:
         if conversation_id:
             query = query.where(CALL.c.conversation_id == conversation_id)
         with self._database.read() as connection:
-            return Spend(*connection.execute(query).one())
+            return Spend._make(connection.execute(query).one())
 
     def spend_by_role(self) -> dict[str, Spend]:
         with self._database.read() as connection:

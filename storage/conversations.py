@@ -118,7 +118,7 @@ class Conversations:
             query = query.where(seq < before)
         query = query.order_by(seq.desc() if newest_first else seq).limit(limit)
         with self._database.read() as connection:
-            return [ConversationEntry(*row) for row in connection.execute(query)]
+            return [ConversationEntry._make(row) for row in connection.execute(query)]
 
     def each(self, where: ConversationFilter = EVERY_CONVERSATION) -> Iterator[Labelled]:
         """Whole conversations in order of arrival, a few at a time so that memory stays flat."""

@@ -163,11 +163,11 @@ class Instructions:
     def undo(self, seen: Instruction, author: str) -> Instruction | None:
         """None where there is nothing to undo."""
         target = history.steps(self.revisions(seen.id), seen.revision.id).undo
-        return target and self.restore(seen, target, author, "undo")
+        return self.restore(seen, target, author, "undo") if target else None
 
     def redo(self, seen: Instruction, author: str) -> Instruction | None:
         target = history.steps(self.revisions(seen.id), seen.revision.id).redo
-        return target and self.restore(seen, target, author, "redo")
+        return self.restore(seen, target, author, "redo") if target else None
 
     def restore(
         self, seen: Instruction, target: Revision, author: str, action: str = "restore"

@@ -15,6 +15,7 @@ from sharding.value import digest
 _descriptors: dict[Path, int] = {}
 _held: set[tuple[Path, int]] = set()
 _guard = threading.Lock()
+_TRY = fcntl.LOCK_EX | fcntl.LOCK_NB
 
 
 class Locks:
@@ -28,7 +29,7 @@ class Locks:
         """Take the named lock and return what releases it, or None if it is taken."""
         offset = 1 + int(digest(name)[:15], 16)
         with _guard:
-            if (self._path, offset) in _held or not self._lock(offset, fcntl.LOCK_EX):
+            if (self._path, offset) in _held or not self._lock(offset, _TRY):
                 return None
             _held.add((self._path, offset))
 
@@ -46,7 +47,7 @@ class Locks:
         except OSError:
             return True
         try:
-            fcntl.lockf(descriptor, operation | fcntl.LOCK_NB, 1, offset)
+            fcntl.lockf(descriptor, operation, 1, offset)
         except OSError as error:
             return error.errno not in (errno.EACCES, errno.EAGAIN)
         return True

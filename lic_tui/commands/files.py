@@ -80,7 +80,7 @@ def logs(
     db: Db = None,
     annotator: Annotator = None,
 ) -> None:
-    """Finished conversations in the authors' format: one file if OUT ends in .jsonl, else a tree."""
+    """Finished conversations as the authors' logs: one file if OUT ends in .jsonl, else a tree."""
     from storage.conversations import ConversationFilter
     from storage.exporting import export_logs
 

@@ -70,4 +70,4 @@ def run(
             raise typer.Exit(1)
 
     flags = {"user_model": user_model, "judge_model": judge_model}
-    shell.with_bench(context, work, db=db, annotator=annotator, **flags)
+    shell.with_bench(context, work, create=False, db=db, annotator=annotator, **flags)

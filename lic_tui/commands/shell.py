@@ -77,7 +77,7 @@ def with_bench(
     settings = load_settings(**(context.find_root().obj or {}) | given)
     if not create and not settings.db.exists():
         raise LicError(
-            f"There is no study at {settings.db}. Start one with `lic import`, or name one with --db."
+            f"There is no study at {settings.db}. Start one with `lic import`, or pass --db."
         )
 
     async def run() -> Result:

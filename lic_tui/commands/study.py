@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -24,7 +24,7 @@ def status(
 
     async def work(bench: Workbench) -> None:
         study = bench.study
-        counts = {
+        counts: dict[str, dict[Any, int]] = {
             "instructions": study.instructions.counts(),
             "conversations": study.conversations.counts(),
         }

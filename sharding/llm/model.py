@@ -1,9 +1,10 @@
 """What the rest of the method knows of a model. Importing this does not load openai."""
 
 from collections.abc import Callable
-from typing import Literal, Protocol, TypedDict
+from typing import Literal, Protocol
 
 from pydantic import Field
+from typing_extensions import TypedDict
 
 from sharding.conversation import Finish
 from sharding.value import LicError, Record, Value, new_id, now

@@ -10,7 +10,7 @@ from sharding.instruction import Instruction, Shard
 from sharding.llm.model import Model
 from sharding.prompts import Prompts
 from sharding.records import stated_original
-from sharding.value import Record, Span
+from sharding.value import LicError, Record, Span
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,13 @@ class Task:
             return Evaluation(score=None, detail=obstacle)
         if extraction.failed:
             return Evaluation(score=0.0, detail="extraction failed")
-        return await self.evaluate(instruction, extraction.text, scoring)
+        try:
+            return await self.evaluate(instruction, extraction.text, scoring)
+        except LicError:
+            raise
+        except Exception as error:
+            # A fault in an evaluator, or in a record, says nothing about the answer.
+            return Evaluation(score=None, detail=f"the evaluator failed: {error!r}")
 
 
 def extraction_at(reply: str, span: Span | None, said: str = "") -> Extraction:

@@ -164,12 +164,14 @@ class _RoutedModel:
     ) -> Completion:
         return await self._call(request, None, on_text)
 
-    async def structured(self, request: Request, schema: Record) -> Record:
+    async def structured(
+        self, request: Request, schema: Record, accept: Record | None = None
+    ) -> Record:
         asked, misfits, cut_offs = request, 0, 0
         while True:
             completion = await self._call(asked, schema, None)
             try:
-                return read_object(completion.text, schema)
+                return read_object(completion.text, accept or schema)
             except Misfit as misfit:
                 problem = str(misfit)
                 capped = (completion.completion_tokens or 0) >= request.max_tokens

@@ -95,8 +95,10 @@ class Model(Protocol):
     ) -> Completion:
         """With `on_text` the reply streams: it is given the whole visible text so far."""
 
-    async def structured(self, request: Request, schema: Record) -> Record:
-        """A JSON object that has been validated against `schema`."""
+    async def structured(
+        self, request: Request, schema: Record, accept: Record | None = None
+    ) -> Record:
+        """A JSON object that fits `schema`, or the looser `accept` where a server ignores it."""
 
 
 class ModelSource(Protocol):

@@ -12,6 +12,8 @@ from sharding.tasks import get_task
 from sharding.value import digest
 
 NO_SHARD = -1
+# A simulator that repeats or invents an id has still spoken; the turn just reveals nothing.
+_ANY_ID = object_of(response={"type": "string"}, shard_id={"type": ["integer", "string"]})
 
 
 class User(Protocol):
@@ -94,6 +96,7 @@ class Simulator:
                 messages=({"role": "user", "content": prompt},), temperature=temperature, seed=seed
             ),
             object_of(response={"type": "string"}, shard_id=choice),
+            _ANY_ID,
         )
         return message_revealing(
             said["response"], said["shard_id"], hidden, "simulator", self.model.name

@@ -46,4 +46,4 @@ async def test_the_real_model_shards_a_problem(model):
         "and buys 4 figs.",
         "She eats 2 plums.",
     ]
-    assert "Noor" in shards[-1][1]
+    assert all(digit in text for digit, (_, text) in zip("942", shards[1:], strict=True))

@@ -32,15 +32,15 @@ class _Token(NamedTuple):
 
 
 def aligned(original: str, shards: Sequence[Shard]) -> tuple[Shard, ...]:
-    """The shards, with a best guess at the spans of those that have none."""
-    if all(shard.spans for shard in shards):
-        return tuple(shards)
-    known = joined(span for shard in shards for span in shard.spans)
-    spans = {n: _verbatim(original, s.text) for n, s in enumerate(shards) if not s.spans}
-    known += tuple(span for found in spans.values() for span in found)
-    loose = {n: shards[n].text for n, found in spans.items() if not found}
-    spans |= _by_words(original, loose, known)
-    return tuple(s.but(spans=spans[n]) if spans.get(n) else s for n, s in enumerate(shards))
+    """The shards, with a best guess at missing spans.
+
+    A shard that has spans keeps them, and gains any free text that an edit has brought into it.
+    """
+    spans = [shard.spans or _verbatim(original, shard.text) for shard in shards]
+    known = joined(span for found in spans for span in found)
+    loose = {n: s.text for n, s in enumerate(shards) if s.spans or not spans[n]}
+    guessed = _by_words(original, loose, known)
+    return tuple(s.but(spans=joined(spans[n] + guessed.get(n, ()))) for n, s in enumerate(shards))
 
 
 def uncovered(original: str, shards: Sequence[Shard]) -> list[Span]:

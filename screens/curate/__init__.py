@@ -1,0 +1,1 @@
+"""Curate: review, edit and judge the shards of each instruction."""

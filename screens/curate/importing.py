@@ -1,0 +1,151 @@
+"""The import dialog: a path, then progress, then the report."""
+
+import asyncio
+import glob
+import os
+
+from textual import work
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal, VerticalScroll
+from textual.content import Content
+from textual.message import Message
+from textual.suggester import Suggester, SuggestFromList
+from textual.widgets import Button, Input, Label, Static
+
+from screens.bench import Bench
+from screens.dialogs import Dialog
+from screens.text import literal
+from sharding.tasks import task_names
+from sharding.value import LicError
+from sharding.visible import visible
+from storage.importing.importer import ImportOptions
+from storage.importing.report import ImportReport
+
+_MOST_LINES = 200
+
+
+def completions(typed: str) -> list[str]:
+    """The names that could end the last part of a path, folders with their slash."""
+    path = os.path.expanduser(typed)  # noqa: PTH111 - a Path would drop the final slash
+    found = sorted(glob.glob(glob.escape(path) + "*"))  # noqa: PTH207
+    names = [os.path.split(match)[1] + "/" * os.path.isdir(match) for match in found]  # noqa: PTH112
+    return [name for name in names if name == visible(name)]
+
+
+class PathSuggester(Suggester):
+    def __init__(self) -> None:
+        super().__init__(use_cache=False, case_sensitive=True)
+
+    async def get_suggestion(self, value: str) -> str | None:
+        return await asyncio.to_thread(_completed, value)
+
+
+class PathInput(Input):
+    BINDINGS = [Binding("tab", "complete", "Complete")]
+
+    def action_complete(self) -> None:
+        completed = _completed(self.value)
+        if completed == self.value:
+            self.screen.focus_next()
+        else:
+            self.value, self.cursor_position = completed, len(completed)
+
+
+class ImportDialog(Dialog[str]):
+    """Gives the id of the first instruction that was read."""
+
+    DEFAULT_CSS = """
+    ImportDialog .field { height: 1; margin-top: 1; }
+    ImportDialog .field Label { width: 11; }
+    ImportDialog .field Input { width: 1fr; background: $panel; }
+    ImportDialog #matches { height: 2; margin-left: 11; }
+    ImportDialog VerticalScroll { height: auto; max-height: 9; margin-top: 1; }
+    """
+    AUTO_FOCUS = "#path"
+
+    class Progressed(Message):
+        def __init__(self, records: int) -> None:
+            super().__init__()
+            self.records = records
+
+    def __init__(self, bench: Bench) -> None:
+        super().__init__("Import")
+        self._bench = bench
+        self._busy = False
+        self._first: str | None = None
+
+    def body(self) -> ComposeResult:
+        path = PathInput("", "a file or folder", id="path", suggester=PathSuggester(), compact=True)
+        path.select_on_focus = False
+        yield Horizontal(Label("Path"), path, classes="field")
+        yield Static(id="matches", classes="hint")
+        task = Input("", "optional: for records that name none", id="task", compact=True)
+        task.suggester = SuggestFromList(task_names())
+        yield Horizontal(Label("Task"), task, classes="field")
+        prefix = Input("", "optional: for records with no id", id="prefix", compact=True)
+        yield Horizontal(Label("Id prefix"), prefix, classes="field")
+        with VerticalScroll():
+            yield Static(id="report")
+        with Horizontal(classes="buttons"):
+            yield Button("Import", "primary", action="screen.start", compact=True)
+            yield Button("Close", id="close", action="screen.cancel", compact=True)
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        if event.input.id == "path":
+            names = "  ".join(completions(event.value)[:40])
+            self.query_one("#matches", Static).update(literal(names))
+
+    def on_input_submitted(self) -> None:
+        self.action_start()
+
+    def on_import_dialog_progressed(self, message: Progressed) -> None:
+        if self._busy:
+            self._say(literal(f"Importing… {message.records:,} records read"))
+
+    def action_start(self) -> None:
+        path, task, prefix = (field.value.strip() for field in self.query(Input))
+        if not path:
+            self._say(literal("Type the path of a file or folder.", "$text-error"))
+        elif not self._busy:
+            self._busy = True
+            self._say(literal("Importing…"))
+            self._import(path, ImportOptions(task or None, prefix or None))
+
+    def action_cancel(self) -> None:
+        if self._busy:
+            self.notify("The import is still running. Its report will show here.")
+        else:
+            self.dismiss(self._first)
+
+    @work(group="import")
+    async def _import(self, path: str, options: ImportOptions) -> None:
+        def progressed(records: int) -> None:
+            self.post_message(self.Progressed(records))
+
+        try:
+            report = await self._bench.import_sources([path], options, progressed)
+        except LicError as error:
+            report = ImportReport(errors=[str(error)])
+        self._busy = False
+        self._first = report.first_instruction_id or self._first
+        self._say(_described(report))
+        self.query_one("#path" if report.errors else "#close").focus()
+
+    def _say(self, content: Content) -> None:
+        self.query_one("#report", Static).update(content)
+
+
+def _completed(typed: str) -> str:
+    names = completions(typed) if typed else []
+    return typed + os.path.commonprefix(names)[len(os.path.split(typed)[1]) :]
+
+
+def _described(report: ImportReport) -> Content:
+    lines = [literal(report.summary(), "bold")]
+    for kind, messages in (("error", report.errors), ("warning", report.warnings)):
+        for message in messages[:_MOST_LINES]:
+            lines.append(literal(f"{kind}: ", f"$text-{kind}") + literal(message))
+        if (more := len(messages) - _MOST_LINES) > 0:
+            lines.append(literal(f"… and {more:,} more {kind}s", "$text-muted"))
+    return Content("\n").join(lines)

@@ -1,0 +1,40 @@
+"""Curate's keys. Those in the footer come most useful first, and together fit 80 columns."""
+
+from textual.binding import Binding, BindingType
+
+from sharding.instruction import PROPERTIES
+
+_SHOWN = (
+    ("e", "type('edit')", "edit", "Change this shard's text"),
+    ("n", "type('add')", "new", "Add a shard below this one"),
+    ("s", "type('split')", "split", "Cut this shard in two at a cursor"),
+    ("m", "merge", "merge", "Join this shard and the one below"),
+    ("u", "undo", "undo", "Take back the last change to the shards"),
+    ("a", "accept", "accept", "Unset properties count as holding; opens the next instruction"),
+    ("x", "type('rejected')", "reject", "With a note; opens the next instruction"),
+    ("g", "propose", "propose", "Have the model shard the original; undo brings yours back"),
+    ("p", "converse(True)", "play", "Be the user in a conversation"),
+    ("w", "converse(False)", "watch", "Have the simulator be the user"),
+)
+_HIDDEN = (
+    ("d,delete", "delete", "delete", "Remove this shard"),
+    ("J,shift+down", "move(1)", "move down", "Swap this shard with the one below"),
+    ("K,shift+up", "move(-1)", "move up", "Swap this shard with the one above"),
+    ("f", "make_first", "make first", "Make this shard the one that states the goal"),
+    ("U,ctrl+r", "redo", "redo", "Bring back what undo took"),
+    ("A", "type('accepted')", "accept with a note", "As accept, after you type a note"),
+    *((p[1], f"verdict('{p}')", name, f"Holds when {of}") for p, (name, of) in PROPERTIES.items()),
+    ("right_square_bracket", "step(1)", "next instruction", "Without a decision"),
+    ("left_square_bracket", "step(-1)", "previous instruction", "Without a decision"),
+    ("slash", "search", "search", "Narrow the queue by id or by words of the original"),
+    ("escape", "end_search", "clear search", "Show the whole queue again"),
+    ("i", "import", "import", "Read a file or folder into the study"),
+    ("t", "type_in", "type one in", "Add an instruction of your own"),
+    ("b", "starter", "starter set", "Add easy problems and recorded conversations to try"),
+)
+
+BINDINGS: list[BindingType] = [
+    Binding(keys, action, name, show, tooltip=tip, id=f"curate.{name.lower().replace(' ', '_')}")
+    for show, table in ((True, _SHOWN), (False, _HIDDEN))
+    for keys, action, name, tip in table
+]

@@ -48,10 +48,20 @@ class Live:
         self._controls = asyncio.Event()
         self._listeners: list[Callable[[], None]] = []
         self._task: asyncio.Task[None] | None = None
+        self._committing = asyncio.Lock()
 
     @property
     def running(self) -> bool:
         return self.phase != "idle"
+
+    @property
+    def may_say(self) -> bool:
+        return self.playing and self.phase in ("person", "judge") and not self.queued
+
+    @property
+    def queued(self) -> bool:
+        """Whether the person's message is waiting for the judges."""
+        return self._said is not None
 
     def listen(self, listener: Callable[[], None]) -> Callable[[], None]:
         """Call `listener` after every change, until the returned function is called."""
@@ -61,9 +71,13 @@ class Live:
     def start(self) -> None:
         """Begin, resume after a stop, or retry after a failure."""
         if not self.running and self.conversation.state != "finished":
+            release = self._stage.recorder.claim(self.conversation)
+            if release is None:
+                raise LicError("This conversation is going on in another lic. Stop it there first.")
             self.error = ""
-            self._enter(self._phase_after(self._latest))
             self._task = asyncio.create_task(self._run())
+            self._task.add_done_callback(lambda _: release())
+            self._enter(self._phase_after(self._latest))
 
     async def stop(self) -> None:
         """Drop the call under way. What has been said stays, and `start` goes on from there."""
@@ -75,24 +89,28 @@ class Live:
             self._latest = self._latest.but(state="stopped", ending="stopped")
         try:
             await self._commit()
+        except LicError as error:
+            self.error = str(error)
+            raise
         finally:
             self._enter("idle")
 
     def say(self, text: str, shard_id: ShardId | None) -> None:
         """The person's next message. It is sent once the judges are done with the last reply."""
-        if not self.playing or self.phase not in ("person", "judge") or self._said:
+        if not self.may_say:
             raise LicError("It is not your turn yet. Your text is kept.")
         hidden = hidden_shards(self.conversation, self.instruction)
         self._said = message_revealing(text, shard_id, hidden, "person", self._person)
-        self._controls.set()
+        self._control_changed()
 
     async def draft(self) -> UserMessage:
         """What the simulator would say now, for the person to edit."""
         if not hidden_shards(self.conversation, self.instruction):
             raise LicError("Every shard is revealed, so there is nothing to draft.")
-        message = await self._cast.user.speak(self.conversation, self.instruction)
-        await self._commit()
-        return message
+        try:
+            return await self._cast.user.speak(self.conversation, self.instruction)
+        finally:
+            await self._commit()
 
     def hand_to(self, *, person: bool) -> None:
         """Take over or hand back, from the next user turn."""
@@ -106,7 +124,7 @@ class Live:
 
     def step(self) -> None:
         """Pause, after letting the simulator take one more turn if it is waiting."""
-        self._steps = int(self.phase == "paused")
+        self._steps = int(self.phase in ("paused", "user"))
         self.paused = True
         self._control_changed()
 
@@ -117,6 +135,8 @@ class Live:
             if self._said:
                 said, self._said = self._said, None
                 self._drop_prepared()
+                # Until it is committed, a second Enter must not send the message again.
+                self._enter("assistant")
                 return said
             if self.playing or (self.paused and not self._steps):
                 self._enter("person" if self.playing else "paused")
@@ -158,7 +178,8 @@ class Live:
             self._prepare(event.conversation)
         await self._commit()
         self.partial, self.error = "", str(event.error or "")
-        self._enter(self._phase_after(event.conversation))
+        if event.kind not in ("finished", "failed"):
+            self._enter(self._phase_after(event.conversation))
 
     def _worth_preparing(self) -> bool:
         """Whether the simulator should write its next turn while the judges work.
@@ -187,9 +208,11 @@ class Live:
         return "judge" if turn.reply and turn.reply.finish != "overflow" else "assistant"
 
     async def _commit(self) -> None:
-        saving = self._latest
-        await self._cast.ledger.save(self._stage.recorder, saving)
-        self.conversation = saving
+        # A draft commits beside the loop, and must not put an older state over a newer one.
+        async with self._committing:
+            saving = self._latest
+            await self._cast.ledger.save(self._stage.recorder, saving)
+            self.conversation = saving
 
     def _control_changed(self) -> None:
         self._controls.set()

@@ -1,0 +1,66 @@
+"""The shards of the open conversation: revealed, about to be, and hidden."""
+
+from dataclasses import dataclass
+
+from textual.containers import HorizontalGroup, VerticalScroll
+from textual.message import Message
+from textual.widgets import Static
+
+from screens.text import literal
+from sharding.conversation import Conversation
+from sharding.instruction import Instruction, Shard
+
+
+class ShardLine(HorizontalGroup):
+    DEFAULT_CSS = """
+    ShardLine .mark { width: auto; padding-right: 1; }
+    ShardLine .text { width: 1fr; }
+    ShardLine.-revealed { color: $text-muted; }
+    ShardLine.-revealed .mark { color: $text-success; }
+    ShardLine.-aimed { color: $text-accent; text-style: bold; }
+    .-wide ShardLine { margin-bottom: 1; }
+    """
+
+    @dataclass
+    class Clicked(Message):
+        shard: Shard
+
+    def __init__(self, shard: Shard) -> None:
+        self._mark = Static(classes="mark")
+        super().__init__(self._mark, Static(literal(shard.text), classes="text"))
+        self.shard = shard
+        self._state: tuple[bool, bool] | None = None
+
+    def show(self, revealed: bool, aimed: bool) -> None:
+        if self._state == (revealed, aimed):
+            return
+        self._state = (revealed, aimed)
+        self._mark.update(literal(f"{'✓' if revealed else '▸' if aimed else ' '} {self.shard.id}"))
+        self.set_class(revealed, "-revealed")
+        self.set_class(aimed, "-aimed")
+        if aimed and self.is_mounted:
+            self.scroll_visible(animate=False)
+
+    def on_click(self) -> None:
+        if not self.has_class("-revealed"):
+            self.post_message(self.Clicked(self.shard))
+
+
+class Checklist(VerticalScroll):
+    def __init__(self) -> None:
+        super().__init__()
+        self._lines: list[ShardLine] = []
+
+    def show(
+        self, conversation: Conversation, instruction: Instruction | None, aimed: Shard | None
+    ) -> None:
+        shards = [shard for shard in instruction.shards if not shard.blank] if instruction else []
+        if shards != [line.shard for line in self._lines]:
+            self.remove_children()
+            self._lines = [ShardLine(shard) for shard in shards]
+            self.mount_all(self._lines)
+        revealed = conversation.revealed
+        for line in self._lines:
+            line.show(str(line.shard.id) in revealed, line.shard == aimed)
+        count = f"{len(revealed)}/{len(shards)}" if instruction else "not in the study"
+        self.border_title = f"Shards {count}"

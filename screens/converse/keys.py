@@ -1,0 +1,38 @@
+"""The keys of Converse, most useful first."""
+
+from textual.binding import Binding, BindingType
+
+GUIDE = (
+    "Play a conversation as its user, or watch the simulator. While you type, the list of shards "
+    "marks the one that your message reveals. Escape moves to the transcript, where 1 to 7 label "
+    "the reply under the cursor, and Enter goes back. The machine's label is kept beside yours."
+)
+
+
+def _key(
+    key: str, action: str, name: str, tooltip: str, *, show: bool = True, priority: bool = False
+) -> Binding:
+    display = "enter" if key == "enter" else None
+    return Binding(key, action, name, show, display, priority, tooltip, f"converse.{action}")
+
+
+# Keys that move the focus have priority, so that a key typed right after lands in the new place.
+BINDINGS: list[BindingType] = [
+    _key("enter", "type", "Type", "Go to the message box", priority=True),
+    _key("r", "retry", "Retry", "Make the failed call again"),
+    _key("r", "resume", "Resume", "Go on with a stopped or interrupted conversation"),
+    _key("ctrl+g", "draft", "Draft", "Have the simulator write my message, for me to edit"),
+    _key("ctrl+n", "next_shard", "Shard", "Change which shard my message reveals"),
+    _key("escape", "transcript", "Transcript", "Go to the turns, to label them", priority=True),
+    _key("space", "pause", "Pause", "Hold the simulator after the turn under way"),
+    _key("space", "go_on", "Go on", "Let the simulator run again"),
+    _key("n", "step", "Step", "Let the simulator take one turn"),
+    _key("t,ctrl+t", "take_over", "Take over", "Write the user's turns myself"),
+    _key("t,ctrl+t", "hand_back", "Hand back", "Let the simulator write the user's turns"),
+    _key("s", "stop", "Stop", "Drop the call under way; the conversation can be resumed"),
+    _key("p", "play", "Play", "Play this instruction in a new conversation"),
+    _key("w", "watch", "Watch", "Watch this instruction in a new conversation"),
+    _key("l", "list", "List", "Go to the list of conversations"),
+    _key("slash", "search", "Search", "Find conversations by id or text", show=False),
+    _key("c", "curate", "Open in Curate", "Go to this conversation's instruction", show=False),
+]

@@ -1,0 +1,193 @@
+"""Converse: play or watch a conversation, correct its labels, and reopen past ones."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from screens.bench import Bench
+from screens.converse import keys
+from screens.converse.checklist import ShardLine
+from screens.converse.panes import Panes
+from screens.page import BeginConversation, Go, OpenConversation, OpenInstruction, reporting, tell
+from screens.widgets.paged_list import PagedList
+from sharding.conversation import Conversation
+from sharding.llm.model import Role
+from sharding.simulation.live import Live
+
+
+class ConverseScreen(Panes):
+    PAGE = "converse"
+    GUIDE = keys.GUIDE
+    BINDINGS = keys.BINDINGS
+
+    def __init__(self, bench: Bench) -> None:
+        super().__init__(bench)
+        self._drafting = False
+
+    def arrive(self, request: Any) -> None:
+        if isinstance(request, BeginConversation):
+            self._begin(request.instruction_id, request.playing)
+        elif isinstance(request, OpenConversation):
+            with reporting(self):
+                self.open(request.conversation_id)
+                if request.turn:
+                    self.set_focus(self.transcript)
+                    self.transcript.go_to(request.turn)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        live, conversation = self.live, self.conversation
+        running = live is not None and live.running
+        playing = self.playing
+        watching, paused = running and not playing, live is not None and live.paused
+        known = conversation is not None and self.instruction is not None
+        halted = conversation and known and not running and conversation.state != "finished"
+        failed = (live and live.error) or (conversation and conversation.state == "failed")
+        typing, listing = self.focused is self.composer.box, self.listing
+        applies = {
+            "type": playing and not typing and not listing,
+            "retry": halted and failed,
+            "resume": halted and not failed,
+            "draft": playing and typing and live and live.may_say and not self._drafting,
+            "next_shard": playing and typing,
+            "transcript": conversation and self.focused is not self.transcript,
+            "pause": watching and not paused,
+            "go_on": watching and paused,
+            "step": watching,
+            "take_over": watching,
+            "hand_back": playing,
+            "stop": running,
+            "play": known and not running and not halted,
+            "watch": known and not running and not halted,
+            "list": not listing,
+            "curate": known,
+        }
+        return bool(applies.get(action, True))
+
+    def action_type(self) -> None:
+        self.set_focus(self.composer.box)
+
+    def action_transcript(self) -> None:
+        self.enter(self.transcript)
+
+    def action_list(self) -> None:
+        self.history.reload()
+        self.enter(self.history.entries)
+
+    def action_search(self) -> None:
+        self.enter(self.history.search)
+
+    def action_curate(self) -> None:
+        if self.instruction:
+            self.post_message(Go("curate", OpenInstruction(self.instruction.id)))
+
+    def action_play(self) -> None:
+        if self.instruction:
+            self._begin(self.instruction.id, playing=True)
+
+    def action_watch(self) -> None:
+        if self.instruction:
+            self._begin(self.instruction.id, playing=False)
+
+    def action_resume(self) -> None:
+        if conversation := self.conversation:
+            playing = self.live.playing if self.live else played_last(conversation)
+            self._call(_roles(playing), lambda: self.bench.resume(conversation.id, playing=playing))
+
+    def action_retry(self) -> None:
+        self.action_resume()
+
+    def action_pause(self) -> None:
+        if self.live:
+            self.live.pause(True)
+
+    def action_go_on(self) -> None:
+        if self.live:
+            self.live.pause(False)
+
+    def action_step(self) -> None:
+        if self.live:
+            self.live.step()
+
+    def action_take_over(self) -> None:
+        if self.live:
+            self.live.hand_to(person=True)
+            self.redraw()
+            self.enter(self.composer.box)
+
+    def action_hand_back(self) -> None:
+        async def hand_back(live: Live) -> None:
+            if await self.may_call(["user"]):
+                live.hand_to(person=False)
+
+        if self.live:
+            self.run_worker(hand_back(self.live), group="controls")
+
+    def action_stop(self) -> None:
+        async def stop(live: Live) -> None:
+            with reporting(self):
+                await live.stop()
+
+        if self.live:
+            self.run_worker(stop(self.live), group="controls")
+
+    def action_next_shard(self) -> None:
+        self.composer.choose_next()
+
+    def action_draft(self) -> None:
+        if self.live:
+            self._drafting = True
+            self.run_worker(self._draft(self.live), group="controls")
+
+    def on_message_box_sent(self) -> None:
+        if not self.playing:
+            tell(self, "The conversation is not waiting for you. Escape goes to the transcript.")
+        elif self.live:
+            with reporting(self):
+                self.composer.send(self.live)
+                self.transcript.action_follow()
+
+    def on_shard_line_clicked(self, message: ShardLine.Clicked) -> None:
+        if self.playing:
+            self.composer.choose(message.shard.id)
+            self.set_focus(self.composer.box)
+
+    def on_paged_list_selected(self, message: PagedList.Selected) -> None:
+        with reporting(self):
+            self.open(message.entry.id)
+
+    async def _draft(self, live: Live) -> None:
+        turns = len(live.conversation.turns)
+        self.composer.border_title = "drafting…"
+        self.refresh_bindings()
+        with reporting(self):
+            if await self.may_call(["user"]):
+                draft = await live.draft()
+                if self.live is live and len(live.conversation.turns) == turns and not live.queued:
+                    self.composer.offer(draft)
+        self._drafting, self.composer.border_title = False, ""
+        self.redraw()
+
+    def _begin(self, instruction_id: str, playing: bool) -> None:
+        def begin() -> Live:
+            instruction = self.bench.study.instructions.get(instruction_id)
+            return self.bench.begin(instruction, playing=playing)
+
+        self._call(_roles(playing), begin)
+
+    def _call(self, roles: Sequence[Role], start: Callable[[], Live]) -> None:
+        async def call() -> None:
+            with reporting(self):
+                if await self.may_call(roles):
+                    self.open(start().conversation.id)
+
+        self.run_worker(call(), group="start", exclusive=True)
+
+
+def played_last(conversation: Conversation) -> bool:
+    """Whether a person had the user's seat when the conversation halted."""
+    if len(conversation.turns) < 2:
+        return conversation.purpose == "play"
+    return conversation.turns[-1].user.by == "person"
+
+
+def _roles(playing: bool) -> list[Role]:
+    return ["assistant", "judge"] if playing else ["assistant", "user", "judge"]

@@ -1,0 +1,120 @@
+"""Selecting the answer in a reply, by keyboard or mouse."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal
+from textual.content import Content
+from textual.widgets import Button, Static, TextArea
+from textual.widgets.text_area import Selection
+
+from screens.dialogs import Dialog
+from screens.text import one_line
+from sharding.value import Span
+from sharding.visible import visible
+
+
+class Picked(NamedTuple):
+    span: Span | None
+    """None says that the reply holds no answer."""
+
+
+def _key(keys: str, action: str, title: str, name: str, display: str | None = None) -> Binding:
+    return Binding(
+        keys, action, title, bool(display), display, priority=True, id=f"span_picker.{name}"
+    )
+
+
+class SpanPicker(Dialog[Picked]):
+    DEFAULT_CSS = """
+    SpanPicker > #dialog { width: 100; max-height: 90%; }
+    SpanPicker TextArea { height: auto; max-height: 60vh; background: $surface; }
+    SpanPicker TextArea .text-area--selection {
+        background: $accent 50%; text-style: bold underline;
+    }
+    SpanPicker #picked { margin-top: 1; height: 1; text-wrap: nowrap; text-overflow: ellipsis; }
+    """
+    AUTO_FOCUS = "TextArea"
+    BINDINGS = [
+        _key("enter", "take", "Take", "take", "enter"),
+        _key("tab,n", "candidate(1)", "Candidate", "next", "tab"),
+        _key("shift+tab,p", "candidate(-1)", "Previous candidate", "previous"),
+        _key("left", "move('left')", "Move", "left", "←→"),
+        _key("right", "move('right')", "Move right", "right"),
+        _key("up", "move('up')", "Move up", "up"),
+        _key("down", "move('down')", "Move down", "down"),
+        _key("ctrl+left,b", "move('word_left')", "Move a word left", "word_left"),
+        _key("ctrl+right,w", "move('word_right')", "Move a word right", "word_right"),
+        _key("space", "other_end", "Other end", "other_end", "space"),
+        _key("x", "nothing", "No answer", "nothing", "x"),
+    ]
+
+    def __init__(self, reply: str, candidates: Sequence[Span], span: Span | None) -> None:
+        super().__init__("Select the answer")
+        self._reply, self._candidates = reply, sorted(candidates)
+        self._first = span or (self._candidates[-1] if candidates else (0, 0))
+        # `visible` keeps every offset and leaves "\n" as the only line break.
+        self._area = TextArea(
+            visible(reply), read_only=True, compact=True, highlight_cursor_line=False
+        )
+
+    def body(self) -> ComposeResult:
+        yield self._area
+        yield Static(id="picked")
+        with Horizontal(classes="buttons"):
+            yield Button("Take it", "primary", compact=True, action="screen.take")
+            yield Button("No answer here", compact=True, action="screen.nothing")
+            yield Button("Cancel", compact=True, action="screen.cancel")
+
+    def on_mount(self) -> None:
+        self._select(self._first)
+        self.call_after_refresh(self._area.scroll_cursor_visible, center=True)
+
+    @property
+    def span(self) -> Span:
+        """The selection without the white space around it."""
+        lines = self._area.document.lines
+        start, end = sorted(
+            sum(len(line) + 1 for line in lines[:row]) + column
+            for row, column in self._area.selection
+        )
+        text = self._reply[start:end]
+        start += len(text) - len(text.lstrip())
+        return start, start + len(text.strip())
+
+    def on_text_area_selection_changed(self) -> None:
+        span, selection = self.span, self._area.selection
+        answer = one_line(self._reply[slice(*span)], "bold") or "drag over it, or press tab"
+        note = "arrows move the " + ("start" if selection.end < selection.start else "end")
+        if span in self._candidates:
+            note = f"{self._candidates.index(span) + 1} of {len(self._candidates)} · {note}"
+        shown = Content.assemble("Answer: ", answer, (f"   {note}", "$text-muted"))
+        self.query_one("#picked", Static).update(shown)
+
+    def action_candidate(self, by: int) -> None:
+        ordered, span = self._candidates[::by], self.span
+        beyond = [other for other in ordered if (other > span if by > 0 else other < span)]
+        if ordered:
+            self._select((beyond or ordered)[0])
+
+    def action_move(self, where: str) -> None:
+        getattr(self._area, f"action_cursor_{where}")(select=True)
+
+    def action_other_end(self) -> None:
+        start, end = self._area.selection
+        self._area.selection = Selection(end, start)
+
+    def action_take(self) -> None:
+        start, end = self.span
+        if start < end:
+            self.dismiss(Picked((start, end)))
+
+    def action_nothing(self) -> None:
+        self.dismiss(Picked(None))
+
+    def _select(self, span: Span) -> None:
+        text = self._reply
+        start, end = ((text.count("\n", 0, at), at - text.rfind("\n", 0, at) - 1) for at in span)
+        self._area.selection = Selection(start, end)

@@ -1,0 +1,191 @@
+"""A conversation's turns, with a cursor over them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import HorizontalGroup, VerticalGroup, VerticalScroll
+from textual.content import Content
+from textual.message import Message
+from textual.widgets import Static
+
+from screens.text import literal
+from screens.widgets.transcript_text import EVERYTHING, Shown, TurnText, turn_text
+from sharding.conversation import Conversation, Turn
+from sharding.labels import Label
+
+_GUTTER_FROM = 84
+"""The width from which speakers stand beside their text, and not above it."""
+
+
+class TurnView(VerticalGroup):
+    DEFAULT_CSS = """
+    TurnView { border-left: blank; padding-right: 1; margin-bottom: 1; }
+    TurnView.-cursor { border-left: solid $foreground 30%; }
+    Transcript:focus TurnView.-cursor { border-left: thick $accent; }
+    TurnView > HorizontalGroup { layout: vertical; padding-left: 1; }
+    TurnView > .user { background: $foreground 6%; }
+    TurnView .speaker { text-wrap: nowrap; text-overflow: ellipsis; }
+    .-gutter TurnView > HorizontalGroup { layout: horizontal; }
+    .-gutter TurnView .speaker { width: 24; padding-right: 1; text-wrap: wrap; }
+    .-gutter TurnView .said { width: 1fr; }
+    """
+
+    @dataclass
+    class Clicked(Message):
+        number: int
+
+    def __init__(self, number: int) -> None:
+        super().__init__()
+        self.number = number
+        self._source: object = None
+        self._parts = {
+            "writer": Static(classes="speaker"),
+            "message": Static(classes="said"),
+            "assistant": Static(classes="speaker"),
+            "reply": Static(),
+            "verdict": Static(),
+        }
+
+    def compose(self) -> ComposeResult:
+        writer, message, assistant, reply, verdict = self._parts.values()
+        yield HorizontalGroup(writer, message, classes="user")
+        yield HorizontalGroup(assistant, VerticalGroup(reply, verdict, classes="said"))
+
+    def show(self, conversation: Conversation, labels: Sequence[Label], shown: Shown) -> None:
+        turn = conversation.turns[self.number - 1]
+        own = [label for label in labels if label.turn == self.number]
+        if (source := (conversation.id, turn, own, shown)) != self._source:
+            self._source = source
+            text = turn_text(conversation, turn, own, shown)
+            for name, content in zip(TurnText._fields, text, strict=True):
+                self._parts[name].update(content)
+            self._parts["verdict"].display = bool(text.verdict)
+
+    def stream(self, text: str) -> None:
+        self._parts["reply"].update(literal(f"{text}▍") if text else Content())
+
+    def on_click(self) -> None:
+        self.post_message(self.Clicked(self.number))
+
+
+class Transcript(VerticalScroll):
+    """Draws only what `shown` allows. While the cursor follows, it stays on the newest turn."""
+
+    BINDINGS = [
+        Binding("up,k", "move(-1)", "Previous turn", show=False, id="transcript.previous"),
+        Binding("down,j", "move(1)", "Next turn", show=False, id="transcript.next"),
+        Binding("home,g", "first", "First turn", show=False, id="transcript.first"),
+        Binding(
+            "end,G",
+            "follow",
+            "Last turn",
+            show=False,
+            id="transcript.last",
+            tooltip="And follow new turns as they come",
+        ),
+        Binding("shift+up,K", "scroll_up", "Scroll up", show=False, id="transcript.up"),
+        Binding("shift+down,J", "scroll_down", "Scroll down", show=False, id="transcript.down"),
+    ]
+
+    @dataclass
+    class Moved(Message):
+        number: int
+
+    def __init__(self, shown: Shown = EVERYTHING, *, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self.shown = shown
+        self.conversation: Conversation | None = None
+        self.labels: Sequence[Label] = ()
+        self.cursor = 0
+        """The number of the turn under the cursor; 0 while there is none."""
+        self._views: list[TurnView] = []
+        self._following = True
+        self._sheet = VerticalGroup()
+        # An anchored scroll would push content shorter than the window to the bottom.
+        self._sheet.styles.min_height = "100%"
+
+    def compose(self) -> ComposeResult:
+        yield self._sheet
+
+    @property
+    def turn(self) -> Turn | None:
+        turns = self.conversation.turns if self.conversation else ()
+        return turns[self.cursor - 1] if 0 < self.cursor <= len(turns) else None
+
+    def show(
+        self, conversation: Conversation, labels: Sequence[Label], shown: Shown | None = None
+    ) -> None:
+        """Only turns that have changed are drawn again."""
+        if self.conversation is None or self.conversation.id != conversation.id:
+            self._sheet.remove_children()
+            self._views, self.cursor = [], 0
+            self.action_follow()
+        self.conversation, self.labels, self.shown = conversation, labels, shown or self.shown
+        added = [TurnView(turn.number) for turn in conversation.turns[len(self._views) :]]
+        self._views += added
+        for view in self._views:
+            view.show(conversation, labels, self.shown)
+        if added:
+            self._sheet.mount_all(added)
+        if self._following:
+            # The newest turn that can be corrected: a key must not land on a half-written reply.
+            judged = [turn.number for turn in conversation.turns if turn.judged_at]
+            self._point_at(judged[-1] if judged else len(self._views))
+        self.refresh_bindings()
+
+    def stream(self, text: str) -> None:
+        """The reply so far to the last turn."""
+        if self.conversation and self._views and self.conversation.turns[-1].reply is None:
+            self._views[-1].stream(text)
+
+    def go_to(self, number: int, *, scroll: bool = True) -> None:
+        if not self._views:
+            return
+        self._following = False
+        self._point_at(max(1, min(number, len(self._views))))
+        if scroll:
+            self.anchor(False)
+            self.call_after_refresh(self._reveal_cursor)
+
+    def action_move(self, by: int) -> None:
+        if self.cursor + by > len(self._views):
+            self.action_follow()
+        else:
+            self.go_to(self.cursor + by)
+
+    def action_first(self) -> None:
+        self.go_to(1)
+
+    def action_follow(self) -> None:
+        self._following = True
+        self._point_at(len(self._views))
+        self.call_after_refresh(self._follow)
+
+    def on_turn_view_clicked(self, message: TurnView.Clicked) -> None:
+        self.go_to(message.number, scroll=False)
+
+    def on_resize(self) -> None:
+        self.set_class(self.outer_size.width >= _GUTTER_FROM, "-gutter")
+
+    def _follow(self) -> None:
+        if self._following:
+            self.anchor()
+
+    def _point_at(self, number: int) -> None:
+        for view in self._views:
+            view.set_class(view.number == number, "-cursor")
+        if number != self.cursor:
+            self.cursor = number
+            self.post_message(self.Moved(number))
+            self.refresh_bindings()
+
+    def _reveal_cursor(self) -> None:
+        if not self.cursor:
+            return
+        region = self._views[self.cursor - 1].virtual_region
+        height = self.scrollable_content_region.height
+        # Of a turn taller than the window, the end is shown: the answer and its label are there.
+        top = max(min(self.scroll_y, region.y), region.bottom - height)
+        self.scroll_to(y=top, animate=False)

@@ -1,0 +1,74 @@
+import asyncio
+
+import pytest
+
+from sharding.llm.model import ModelError
+from sharding.simulation.live import Live
+from sharding.value import LicError
+from tests.fakes import BAKERY, add_records, until
+
+
+@pytest.fixture
+def bakery(bench):
+    return add_records(bench, BAKERY)[0]
+
+
+async def test_a_message_is_sent_once_however_often_it_is_offered(bench, bakery):
+    live = bench.begin(bakery, playing=True)
+    await until(lambda: live.phase == "person")
+    live.say("48 rolls", 2)
+    while len(live.conversation.turns) < 2:
+        with pytest.raises(LicError, match="not your turn"):
+            live.say("48 rolls", 2)
+        await asyncio.sleep(0)
+
+
+async def test_a_message_typed_while_the_judges_work_goes_next(bench, bakery):
+    gate = bench.models.gate["judge"] = asyncio.Event()
+    live = bench.begin(bakery, playing=True)
+    await until(lambda: live.phase == "judge")
+    live.say("48 rolls", 2)
+    assert live.queued
+    gate.set()
+    await until(lambda: live.phase == "person")
+    assert [turn.user.shard_id for turn in live.conversation.turns] == [1, 2]
+
+
+async def test_step_take_over_and_hand_back_record_who_wrote_each_turn(bench, bakery):
+    live = bench.begin(bakery, playing=False)
+    live.pause(True)
+    await until(lambda: live.phase == "paused")
+    live.step()
+    await until(lambda: live.phase == "paused" and len(live.conversation.turns) == 2)
+    live.hand_to(person=True)
+    await until(lambda: live.phase == "person")
+    live.say("six to a bag", 3)
+    live.hand_to(person=False)
+    live.pause(False)
+    await until(lambda: not live.running)
+    stored = bench.study.conversations.get(live.conversation.id).conversation
+    assert [t.user.by for t in stored.turns] == ["script", "simulator", "person", "simulator"]
+    assert (stored.state, stored.condition.user) == ("finished", "mixed")
+
+
+async def test_it_goes_on_after_a_stop_and_after_a_failure(bench, bakery):
+    gate = bench.models.gate["assistant"] = asyncio.Event()
+    bench.models.script["assistant"] = [ModelError("the server is down")]
+    live = bench.begin(bakery, playing=False)
+    await until(lambda: live.phase == "assistant")
+    await live.stop()
+    assert bench.study.conversations.get(live.conversation.id).conversation.state == "stopped"
+    gate.set()
+    live.start()
+    await until(lambda: not live.running)
+    assert (live.conversation.state, live.error) == ("failed", "the server is down")
+    live.start()
+    await until(lambda: not live.running)
+    assert (live.conversation.state, len(live.conversation.turns)) == ("finished", 4)
+
+
+async def test_a_running_conversation_cannot_be_resumed_a_second_time(bench, bakery):
+    live = bench.begin(bakery, playing=True)
+    await until(lambda: live.phase == "person")
+    with pytest.raises(LicError, match="another lic"):
+        Live(live.conversation, bakery, bench.stage, "ben", playing=False).start()

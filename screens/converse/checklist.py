@@ -12,6 +12,7 @@ from sharding.instruction import Instruction, Shard
 
 
 class ShardLine(HorizontalGroup):
+    SCOPED_CSS = False
     DEFAULT_CSS = """
     ShardLine .mark { width: auto; padding-right: 1; }
     ShardLine .text { width: 1fr; }

@@ -46,7 +46,7 @@ class Panes(Page):
         self.composer = Composer(bench)
         self._checklist = Checklist()
         self._status, self._legend = Static(id="status"), Static(_legend(), id="legend")
-        self._talk = Vertical(self.transcript, self._status, self._legend, self.composer, id="talk")
+        self._talk = Vertical(self.transcript, self._status, self.composer, id="talk")
         self._empty = Static(_EMPTY, id="empty")
         self._unlisten: Callable[[], None] | None = None
         self._due = False
@@ -55,6 +55,7 @@ class Panes(Page):
 
     def body(self) -> ComposeResult:
         yield Horizontal(self.history, self._empty, self._talk, self._checklist, id="panes")
+        yield self._legend
 
     @property
     def listing(self) -> bool:
@@ -99,8 +100,6 @@ class Panes(Page):
         self.conversation = conversation
         self._follow(live)
         self.redraw()
-        if not conversation.turns:
-            self.history.reload(newest=True)
         self.enter(self.composer.box if self.playing else self.transcript)
 
     def enter(self, widget: Widget) -> None:
@@ -137,6 +136,8 @@ class Panes(Page):
     def _note_seen(self, conversation: Conversation) -> None:
         if conversation.turns and self._seen != conversation.id:
             self._seen = conversation.id
+            if self.live and len(conversation.turns) == 1:
+                self.history.reload(newest=True)
             # A read-only study can still be read, and takes no label that could pass for blind.
             with suppress(LicError):
                 self.bench.study.labels.mark_seen(conversation.id, self.bench.annotator)
@@ -181,10 +182,8 @@ class Panes(Page):
 
 
 def _legend() -> Content:
-    names = [label.removeprefix("answer_") for label in LABELS]
     keys = [
-        # A no-break space keeps a key on the same line as its label.
-        Content.assemble((str(key), "bold $text-accent"), f"\u00a0{name}")
-        for key, name in enumerate(names, 1)
+        Content.assemble((str(key), "bold $text-accent"), " ", label.removeprefix("answer_"))
+        for key, label in enumerate(LABELS, 1)
     ]
-    return Content("  ").join(keys)
+    return Content(" ").join(keys)

@@ -70,6 +70,7 @@ class SpanPicker(Dialog[Picked]):
 
     def on_mount(self) -> None:
         self._select(self._first)
+        self.on_text_area_selection_changed()
         self.call_after_refresh(self._area.scroll_cursor_visible, center=True)
 
     @property

@@ -20,6 +20,7 @@ _GUTTER_FROM = 84
 
 
 class TurnView(VerticalGroup):
+    SCOPED_CSS = False
     DEFAULT_CSS = """
     TurnView { border-left: blank; padding-right: 1; margin-bottom: 1; }
     TurnView.-cursor { border-left: solid $foreground 30%; }

@@ -16,6 +16,7 @@ Fact = str | Fraction
 
 _UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]+")
 _WORD = re.compile(r"[^\W\d_]{2,}")
+_PARTS = {"half": Fraction(1, 2), "quarter": Fraction(1, 4)}
 _NUMBER_WEIGHT = 3.0
 _KNOWN_WEIGHT = 0.2
 _SUGGESTED, _WHOLE, _LEAKED = 0.2, 0.3, 0.7
@@ -113,8 +114,9 @@ def _facts(text: str) -> dict[Fact, str]:
         pairs = [run[at : at + 2] for at in range(max(len(run) - 1, 1))]
         facts.update(zip(pairs, pairs, strict=True))
     for word in _WORD.findall(_UNSPACED.sub(" ", prose)):
-        for stem in content_words(word):
-            facts.setdefault(stem, word)
+        part = _PARTS.get(word.lower())
+        for fact in [part] if part else content_words(word):
+            facts.setdefault(fact, word)
     return facts
 
 

@@ -16,7 +16,7 @@ from sharding.rewording import is_faithful
 
 _TAIL = 400
 _LONGEST_REWORDED = 400
-# The model leans towards "answer", which must therefore beat all other kinds together by this much.
+# On long or asking replies the model leans towards "answer", which must then win by this much.
 _ATTEMPT_ODDS = 1.8
 _WORDS = {
     "answer": ATTEMPT,
@@ -25,6 +25,7 @@ _WORDS = {
     "options": "hedge",
     "refusal": "refuse",
 }
+_ASKS = re.compile(r"[?？]|\b(?:please|provide|specify|clarify|tell me|let me know|need)\b", re.I)
 _CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 
 
@@ -42,7 +43,10 @@ async def classify(model: Model, prompts: Prompts, reply: str, answer_descriptio
                 odds[label] += math.exp(logprob)
     if not any(odds.values()):
         raise ModelError(f"{model.name} gave the reply no label. Choose another judge model.")
-    if odds.pop(ATTEMPT) >= _ATTEMPT_ODDS * sum(odds.values()):
+    if not _ASKS.search(reply):
+        del odds["clarification"]
+    lean = _ATTEMPT_ODDS if len(reply) > _TAIL or "clarification" in odds else 1
+    if odds.pop(ATTEMPT) >= lean * sum(odds.values()):
         return ATTEMPT
     label = max(odds, key=odds.__getitem__)
     if label == "clarification" and _CODE_BLOCK.sub("", reply).count("?") > 1:

@@ -4,6 +4,6 @@ Only the child imports huggingface_hub, gguf, numpy and xllamacpp.
 """
 
 from sharding.llm.local.models import LocalModels, Progress
-from sharding.llm.local.names import is_local
+from sharding.llm.routes import is_local
 
 __all__ = ["LocalModels", "Progress", "is_local"]

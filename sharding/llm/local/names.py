@@ -37,10 +37,6 @@ class HubModel:
 Source = Path | HubModel
 
 
-def is_local(name: str) -> bool:
-    return name == "local" or name.startswith("local:")
-
-
 def source_of(name: str) -> Source:
     if name == "local":
         return HubModel(DEFAULT_REPO)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from rich.text import Text
+from textual import events
 from textual.binding import Binding
 from textual.message import Message
 from textual.widgets import TextArea
@@ -30,7 +31,7 @@ class LiteralArea(TextArea):
 
 class Editor(LiteralArea):
     BINDINGS = [
-        Binding("enter", "save", "save", priority=True),
+        Binding("enter", "save", "save"),
         Binding("ctrl+s", "save", show=False),
         Binding("ctrl+j", "new_line", "new line"),
         Binding("escape", "screen.close_editor", "cancel", priority=True),
@@ -69,6 +70,11 @@ class Editor(LiteralArea):
 
     def end(self) -> None:
         self._began, self.display = None, False
+
+    def on_key(self, event: events.Key) -> None:
+        # A priority binding would overtake letters that arrived in the same burst, and lose them.
+        if event.key == "enter":
+            event.prevent_default()
 
     def action_new_line(self) -> None:
         self.insert("\n")

@@ -138,7 +138,8 @@ class ImportDialog(Dialog[str]):
 
 def _completed(typed: str) -> str:
     names = completions(typed) if typed else []
-    return typed + os.path.commonprefix(names)[len(os.path.split(typed)[1]) :]
+    shared = os.path.commonprefix(names)  # noqa: RUF071 - completion goes by characters
+    return typed + shared[len(os.path.split(typed)[1]) :]
 
 
 def _described(report: ImportReport) -> Content:

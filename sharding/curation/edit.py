@@ -47,7 +47,8 @@ def merge(shards: Sequence[Shard], at: int) -> Shards:
     # With one half's spans unknown, the whole is better aligned afresh than shown as half lost.
     spans = joined(first.spans + second.spans) if first.spans and second.spans else ()
     text = f"{first.text.rstrip()} {second.text.lstrip()}".strip()
-    return _spliced(shards, at, 2, [first.but(text=text, spans=spans, source=extras or None)])
+    source = {"shard_id": at + 1, "shard": text, **extras} if extras else None
+    return _spliced(shards, at, 2, [first.but(text=text, spans=spans, source=source)])
 
 
 def move(shards: Sequence[Shard], at: int, to: int) -> Shards:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sharding.llm.model import FatalModelError
+from sharding.llm.routes import is_local
 from sharding.value import digest
 
 DEFAULT_REPO = "HuggingFaceTB/SmolLM2-360M-Instruct"

@@ -51,7 +51,7 @@ class History(Vertical):
 
     def _draw(self, entry: ConversationEntry, width: int) -> Content:
         live = self._bench.live(entry.id)
-        state = "interrupted" if entry.state == "open" else entry.state
+        state: str = "interrupted" if entry.state == "open" else entry.state
         state = "live" if live and live.running else state
         turns = f"{entry.turn_count} turn{'s' * (entry.turn_count != 1)}"
         note = literal(turns, "$text-muted")

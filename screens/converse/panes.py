@@ -183,7 +183,7 @@ class Panes(Page):
 
 def _legend() -> Content:
     keys = [
-        Content.assemble((str(key), "bold $text-accent"), " ", label.removeprefix("answer_"))
+        Content.assemble((str(key), "bold $text-accent"), " ", label.partition("_")[0])
         for key, label in enumerate(LABELS, 1)
     ]
     return Content(" ").join(keys)

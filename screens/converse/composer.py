@@ -38,10 +38,10 @@ class MessageBox(TextArea):
 
     async def _on_key(self, event: events.Key) -> None:
         # A priority binding would overtake letters that are still queued for this widget.
-        if event.key == "enter":
+        if action := {"enter": self.action_send, "ctrl+j": self.action_new_line}.get(event.key):
             event.stop()
             event.prevent_default()
-            self.action_send()
+            action()
 
     def action_send(self) -> None:
         self.post_message(self.Sent())

@@ -23,6 +23,7 @@ class Tab(Static):
 
 
 class TopBar(Horizontal):
+    SCOPED_CSS = False
     DEFAULT_CSS = """
     TopBar { height: 1; background: $panel; }
     TopBar Static { width: auto; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }

@@ -1,0 +1,28 @@
+from lic_tui.app import LicApp
+from screens.help import actions_of
+from sharding.llm.local import Progress
+from tests.fakes import BAKERY, add_records, screen_text, until
+
+
+async def test_the_help_and_the_palette_offer_the_screens_actions(bench):
+    (bakery,) = add_records(bench, BAKERY)
+    app = LicApp(bench)
+    async with app.run_test(size=(100, 60)) as pilot:
+        await until(lambda: "revision 1" in screen_text(app), pilot)
+        assert {"Help", "Models", "Quit", "Merge"} <= {a.title for a in actions_of(app.screen)}
+        await pilot.press("f1")
+        await until(lambda: "Help · Curate" in screen_text(app), pilot)
+        await pilot.press("escape", "ctrl+p", *"merge")
+        await until(lambda: "Merge" in screen_text(app), pilot)
+        await pilot.press("down", "enter")
+        await until(lambda: len(bench.study.instructions.get(bakery.id).shards) == 3, pilot)
+
+
+async def test_a_download_shows_its_progress(bench):
+    app = LicApp(bench)
+    async with app.run_test() as pilot:
+        await pilot.pause()
+        bench.models.on_progress(Progress("local", "download", 100_000_000, 724_000_000))
+        await until(lambda: "100 of 724 MB" in screen_text(app), pilot)
+        bench.models.on_progress(Progress("local", "ready", 0, None))
+        await until(lambda: "724 MB" not in screen_text(app), pilot)

@@ -1,0 +1,59 @@
+import os
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from storage.study import Study
+from tests.command import lic, write_json
+from tests.fakes import BAKERY, HOSTILE
+from tests.loopback import schema_of
+from tests.terminal import terminal
+
+
+def wait_for_draft(text):
+    with Study(Path("study.db")) as study:
+        for _ in range(1200):
+            with study.database.read() as connection:
+                if text in str(connection.exec_driver_sql("SELECT body FROM draft").all()):
+                    return
+            time.sleep(0.05)
+    raise AssertionError("the draft was never saved")
+
+
+@pytest.mark.terminal
+def test_edits_turns_labels_and_half_typed_text_survive_kill_9(server):
+    server.respond = lambda body: None if schema_of(body) else f"{HOSTILE} 42"
+    lic("import", write_json("in.json", [BAKERY]))
+    with terminal() as app:
+        app.launch()
+        app.wait_for("revision 1")
+        app.press("e")
+        app.wait_for("esc ")
+        app.type(" today")
+        app.press("Enter")
+        app.wait_for("revision 2")
+        app.press("p")
+        app.wait_for("cost money")
+        app.press("y")
+        assert "[/INST] List[int] 2*3*4 中文 🙂 ␛[31mred" in app.wait_for("Your turn")
+        app.type("48 rolls")
+        app.press("C-j")
+        app.type("half typed")
+        app.wait_for("half typed")
+        app.press("Escape")
+        app.wait_for("e Answer")
+        app.press("5")
+        app.wait_for("ana: hedge")
+        wait_for_draft("half typed")
+
+        os.kill(app.pid(), signal.SIGKILL)
+        while "app:" in app.tmux("list-sessions"):
+            time.sleep(0.05)
+        app.launch()
+        assert "today" in app.wait_for("revision 2")
+        app.press("F3")
+        assert "machine: answer attempt" in app.wait_for("ana: hedge")
+        app.press("r")
+        app.wait_for("half typed")

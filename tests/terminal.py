@@ -1,0 +1,57 @@
+"""The app in a real terminal, through a tmux server of the test's own."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from tests.command import LIC
+
+
+class Terminal:
+    def __init__(self, socket):
+        self._socket = socket
+
+    def tmux(self, *arguments):
+        command = ["tmux", "-u", "-f", os.devnull, "-S", self._socket, *arguments]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+    def launch(self):
+        self.tmux(
+            "new-session", "-d", "-s", "app", "-x", "80", "-y", "24", LIC, "--annotator", "ana"
+        )
+
+    def pid(self):
+        return int(self.tmux("display-message", "-p", "-t", "app", "#{pane_pid}"))
+
+    def press(self, *keys):
+        self.tmux("send-keys", "-t", "app", *keys)
+
+    def type(self, text):
+        self.press("-l", text)
+
+    def wait_for(self, text):
+        for _ in range(600):
+            if text in (screen := self.tmux("capture-pane", "-p", "-t", "app")):
+                return screen
+            time.sleep(0.05)
+        raise AssertionError(f"{text!r} never appeared:\n{screen}")
+
+
+@contextmanager
+def terminal():
+    if not shutil.which("tmux"):
+        pytest.skip("tmux is not installed")
+    # A socket's path must be short, which pytest's folders are not.
+    with tempfile.TemporaryDirectory() as folder:
+        opened = Terminal(str(Path(folder, "tmux")))
+        opened.tmux("new-session", "-d", "-s", "keep", "cat")
+        try:
+            yield opened
+        finally:
+            opened.tmux("kill-server")

@@ -169,6 +169,55 @@ class SeenRow(SQLModel, table=True):
     at: str
 
 
+class SampleRow(SQLModel, table=True):
+    """A frozen random sample of conversations."""
+
+    __tablename__ = "sample"
+
+    id: str = Field(primary_key=True)
+    name: str = Field(sa_type=AnyText)
+    design: Any = Field(sa_type=AnyJson)
+    """How it was drawn, and the population that it stands for as it was then."""
+    author: str = Field(sa_type=AnyText)
+    at: str
+
+
+class SampleItemRow(SQLModel, table=True):
+    __tablename__ = "sample_item"
+
+    sample_id: str = Field(foreign_key="sample.id", primary_key=True)
+    conversation_id: str = Field(foreign_key="conversation.id", primary_key=True, index=True)
+    position: int
+    stratum: str = Field(sa_type=AnyText)
+    probability: float
+    assignees: Any = Field(sa_type=AnyJson)
+    """Empty where anybody may take it."""
+
+
+class AuditRow(SQLModel, table=True):
+    """An annotator's commit of a sampled conversation. Their labels at that time are measured."""
+
+    __tablename__ = "audit"
+
+    conversation_id: str = Field(foreign_key="conversation.id", primary_key=True)
+    annotator: str = Field(sa_type=AnyText, primary_key=True)
+    blind: bool
+    at: str
+
+
+class ReplayRow(SQLModel, table=True):
+    """What another judge made of a turn."""
+
+    __tablename__ = "replay"
+
+    conversation_id: str = Field(foreign_key="conversation.id", primary_key=True)
+    turn: int = Field(primary_key=True)
+    judge: str = Field(sa_type=AnyText, primary_key=True)
+    prompts: str = Field(primary_key=True)
+    body: Any = Field(sa_type=AnyJson)
+    at: str
+
+
 class CallRow(SQLModel, table=True):
     __tablename__ = "call"
     __table_args__ = (Index("ix_call_spend", "role", "model", "cost"),)

@@ -53,6 +53,15 @@ def upgrade() -> None:
     op.create_index("ix_instruction_status", "instruction", ["status"])
     op.create_index("ix_instruction_task", "instruction", ["task"])
     op.create_table(
+        "sample",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("design", sa.Text(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("at", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
         "setting",
         sa.Column("key", sa.String(), nullable=False),
         sa.Column("body", sa.Text(), nullable=False),
@@ -152,6 +161,18 @@ def upgrade() -> None:
     )
     op.create_index("ix_review_revision_id", "review", ["revision_id"])
     op.create_table(
+        "audit",
+        sa.Column("conversation_id", sa.String(), nullable=False),
+        sa.Column("annotator", sa.Text(), nullable=False),
+        sa.Column("blind", sa.Boolean(), nullable=False),
+        sa.Column("at", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["conversation_id"],
+            ["conversation.id"],
+        ),
+        sa.PrimaryKeyConstraint("conversation_id", "annotator"),
+    )
+    op.create_table(
         "call",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("conversation_id", sa.String(), nullable=True),
@@ -194,6 +215,39 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_label_conversation_id", "label", ["conversation_id"])
+    op.create_table(
+        "replay",
+        sa.Column("conversation_id", sa.String(), nullable=False),
+        sa.Column("turn", sa.Integer(), nullable=False),
+        sa.Column("judge", sa.Text(), nullable=False),
+        sa.Column("prompts", sa.String(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.Column("at", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["conversation_id"],
+            ["conversation.id"],
+        ),
+        sa.PrimaryKeyConstraint("conversation_id", "turn", "judge", "prompts"),
+    )
+    op.create_table(
+        "sample_item",
+        sa.Column("sample_id", sa.String(), nullable=False),
+        sa.Column("conversation_id", sa.String(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("stratum", sa.Text(), nullable=False),
+        sa.Column("probability", sa.Float(), nullable=False),
+        sa.Column("assignees", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["conversation_id"],
+            ["conversation.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["sample_id"],
+            ["sample.id"],
+        ),
+        sa.PrimaryKeyConstraint("sample_id", "conversation_id"),
+    )
+    op.create_index("ix_sample_item_conversation_id", "sample_item", ["conversation_id"])
     op.create_table(
         "seen",
         sa.Column("conversation_id", sa.String(), nullable=False),

@@ -1,0 +1,1 @@
+"""What the conversations and their labels add up to."""

@@ -58,6 +58,10 @@ class Task:
         start = len(reply) - len(reply.lstrip())
         return (start, len(reply.rstrip())) if reply.strip() else None
 
+    def final_answer(self, reply: str) -> Span | None:
+        """The well-formed answer that the reply evidently commits to. None where in doubt."""
+        return None
+
     def candidates(self, reply: str) -> Sequence[Span]:
         """Spans that could be the answer, in order, for a person or a small model to pick from."""
         span = self.extract(reply)

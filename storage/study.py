@@ -10,6 +10,7 @@ from storage.instructions import Instructions
 from storage.labels import Labels
 from storage.preferences import Drafts
 from storage.recording import StudyRecorder
+from storage.samples import Samples
 
 
 class Study:
@@ -21,6 +22,7 @@ class Study:
         self.instructions = Instructions(self.database)
         self.conversations = Conversations(self.database)
         self.labels = Labels(self.database)
+        self.samples = Samples(self.database)
         self.calls = Calls(self.database)
         self.drafts = Drafts(self.database)
         self.recorder = StudyRecorder(self.database)

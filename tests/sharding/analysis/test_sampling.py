@@ -1,0 +1,85 @@
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sharding.analysis.sampling import Design, Member, allocate, assign, draw
+from sharding.value import LicError
+
+
+def members(**tasks):
+    return [
+        Member(f"{task}{i}", task, "m", "sharded", "c", f"q{i}", i % 2)
+        for task, size in tasks.items()
+        for i in range(size)
+    ]
+
+
+def test_the_seed_fixes_the_draw_whatever_the_order_of_arrival():
+    population, design = members(math=40, code=20), Design(size=9, seed=3)
+    assert draw(population, design) == draw(population[::-1], design)
+    assert draw(population, design) != draw(population, design.but(seed=4))
+
+
+def test_recorded_probabilities_are_the_true_ones_and_any_prefix_is_random():
+    population, trials = members(math=30, code=6, rare=1), 1500
+    seen, first = Counter(), Counter()
+    for seed in range(trials):
+        drawn = draw(population, Design(size=8, seed=seed))
+        seen.update(one.member for one in drawn)
+        first[drawn[0].member.task] += 1
+    recorded = {one.member.task: one.probability for one in drawn}
+    for member in population:
+        assert seen[member] / trials == pytest.approx(recorded[member.task], abs=0.04)
+    for task, size in Counter(one.member.task for one in drawn).items():
+        assert first[task] / trials == pytest.approx(size / 8, abs=0.04)
+
+
+@given(st.lists(st.integers(1, 60), min_size=1, max_size=8), st.integers(0, 200))
+def test_every_stratum_gets_at_least_one_and_no_more_than_it_has(sizes, extra):
+    strata = {(str(i),): size for i, size in enumerate(sizes)}
+    counts = allocate(strata, len(sizes) + extra)
+    assert sum(counts.values()) == min(sum(sizes), len(sizes) + extra)
+    assert all(1 <= counts[stratum] <= size for stratum, size in strata.items())
+
+
+def test_strata_are_filled_in_proportion_and_may_be_outcomes():
+    drawn = draw(members(math=300, code=100), Design(size=40, stratify=("outcome", "task")))
+    assert Counter(one.stratum for one in drawn) == {
+        ("math", "solved"): 15,
+        ("math", "unsolved"): 15,
+        ("code", "solved"): 5,
+        ("code", "unsolved"): 5,
+    }
+
+
+def test_the_default_size_grows_to_cover_every_stratum():
+    assert len(draw(members(**{f"t{i}-": 2 for i in range(70)}), Design())) == 70
+
+
+@given(st.integers(1, 80), st.integers(2, 6), st.floats(0, 1))
+def test_assignment_is_balanced_and_has_the_chosen_overlap(size, people, overlap):
+    names = [f"p{i}" for i in range(people)]
+    teams = assign(size, names, overlap)
+    doubles = sum(len(set(team)) == 2 for team in teams)
+    assert doubles == (max(1, round(size * overlap)) if overlap else 0)
+    loads = [sum(name in team for team in teams) for name in names]
+    assert max(loads) - min(loads) <= 1
+
+
+@pytest.mark.parametrize(
+    ("design", "message"),
+    [
+        (Design(size=1), "Draw at least 2"),
+        (Design(size=0), "at least 1"),
+        (Design(stratify=("colour",)), "Cannot stratify by 'colour'"),
+        (Design(overlap=20), "from 0 to 1"),
+        (Design(overlap=float("nan")), "from 0 to 1"),
+        (Design(overlap=0.5, assignees=("ana", "ana")), "needs two annotators"),
+        (Design(assignees=(" ",)), "name is empty"),
+    ],
+)
+def test_an_impossible_design_is_explained(design, message):
+    with pytest.raises(LicError, match=message):
+        draw(members(math=5, code=5), design)

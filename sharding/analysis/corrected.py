@@ -1,0 +1,199 @@
+"""The machine's mean score, corrected by what people found in a random sample."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from sharding.analysis.audit_types import Audited, Estimate, Group, Performance, instruction_key
+from sharding.analysis.intervals import TAIL, clopper_pearson, kish
+from sharding.analysis.measured import measured_labels, weights
+from sharding.labels import machine_labels, outcome
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    Floats = NDArray[np.float64]
+
+RESAMPLES = 2000
+FEW_CONVERSATIONS = 30
+_BATCH = 250
+_SEED = 0
+
+
+class Difference(NamedTuple):
+    """Human minus machine score of one sampled conversation."""
+
+    task: str
+    condition_id: str
+    instruction: str
+    weight: float
+    """0 where others of its stratum stand in for it."""
+    value: float = 0.0
+    low: float = 0.0
+    high: float = 0.0
+    state: Literal["known", "unknown", "left_out", "waiting"] = "known"
+
+
+def corrected_performance(audited: Sequence[Audited], groups: Sequence[Group]) -> Performance:
+    """Raw and corrected performance of one cell, or of several together.
+
+    Pass the whole sample: its weights depend on conversations outside the cell. For many cells,
+    compute `differences` once and call `correct` for each.
+    """
+    return correct(differences(audited), groups)
+
+
+def differences(audited: Sequence[Audited]) -> list[Difference]:
+    """One for each sampled conversation that the machine scored, with its weight."""
+    scored: list[tuple[Audited, Difference]] = []
+    for item in sorted(audited, key=lambda item: item.conversation.id):
+        machine = outcome(item.conversation, machine_labels(item.labels)).best
+        if machine is not None:
+            scored.append((item, _difference(item, machine)))
+    usable = [item for item, difference in scored if difference.state in ("known", "unknown")]
+    weight = weights([item for item, _ in scored], {item.conversation.id for item in usable})
+    begun = {item.stratum for item in usable}
+    # Nobody can stand in for a stratum without a verdict, so it enters with its bounds.
+    return [
+        difference._replace(weight=weight.get(item.conversation.id, 0.0))
+        if item.stratum in begun
+        else difference._replace(weight=1 / item.probability)
+        for item, difference in scored
+    ]
+
+
+def correct(sample: Sequence[Difference], groups: Sequence[Group]) -> Performance:
+    """Every instruction of every group counts once, however many runs it has."""
+    import numpy as np
+
+    cells = {
+        (group.task, group.condition_id, instruction): (total, runs)
+        for group in groups
+        for instruction, (total, runs) in group.scores.items()
+        if runs
+    }
+    rows = {key: row for row, key in enumerate(sorted({(task, key) for task, _, key in cells}))}
+    own = [d for d in sample if (d.task, d.condition_id, d.instruction) in cells]
+    audited = [d for d in own if d.state in ("known", "unknown")]
+    result = Performance(
+        instructions=len(rows),
+        conversations=sum(runs for _, runs in cells.values()),
+        raw=None,
+        corrected=None,
+        audited=len(audited),
+        changed=sum(d.value != 0 for d in audited),
+        unknown=sum(d.state == "unknown" for d in own),
+        left_out=sum(d.state == "left_out" for d in own),
+    )
+    if len(groups) == 1:
+        names = ("assistant", "task", "mode", "condition_id")
+        result = result.but(**{name: getattr(groups[0], name) for name in names})
+    if not cells:
+        return result.but(note="No conversation here has a score.")
+
+    # By instruction: how many means it has and their sum; its sampled weight and weighted sums.
+    table = np.zeros((len(rows), 6))
+    for (task, _, instruction), (total, runs) in sorted(cells.items()):
+        table[rows[task, instruction], :2] += (1, total / runs)
+    for d in own:
+        weight = d.weight / cells[d.task, d.condition_id, d.instruction][1]
+        table[rows[d.task, d.instruction], 2:] += weight * np.array([1, d.value, d.low, d.high])
+
+    count, scores, weight, change, _, _ = table.sum(axis=0)
+    raw_low, raw_high, change_low, change_high = _resample(table)
+    result = result.but(raw=_estimate(scores / count, raw_low, raw_high, len(rows)))
+    if not audited:
+        return result.but(note="No conversation here has an audited score, so none is corrected.")
+
+    value = scores / count + change / weight
+    corrected = _estimate(value, raw_low + change_low, raw_high + change_high, len(rows))
+    result = result.but(corrected=corrected)
+    if result.unknown:
+        open_ended = sum(
+            d.weight / cells[d.task, d.condition_id, d.instruction][1] * (d.high - d.value)
+            for d in audited
+        )
+        result = result.but(corrected_at_most=_percent(value + open_ended / weight))
+    unreached = any(d.weight and d.state in ("waiting", "left_out") for d in own)
+    return result.but(note=_note(result, unreached))
+
+
+def _difference(item: Audited, machine: float) -> Difference:
+    held = item.conversation
+    anything = Difference(
+        held.task, held.condition.id, instruction_key(held), 0, 0, -machine, 1 - machine, "waiting"
+    )
+    if not item.commits:
+        return anything
+    human = outcome(held, measured_labels(item))
+    if human.disputed or human.best is None:
+        return anything._replace(state="left_out")
+    if human.unknown:
+        return anything._replace(value=-machine, state="unknown")
+    change = human.best - machine
+    return anything._replace(value=change, low=change, high=change, state="known")
+
+
+def _resample(table: "Floats") -> tuple["Floats", "Floats", "Floats", "Floats"]:
+    """Draws of the raw mean and of the correction, each for the lower and the upper bound.
+
+    Instructions get exponential weights (the Bayesian bootstrap), so no draw loses all audited
+    ones. Resampling cannot invent an error that the sample missed, so each bound gains one
+    instruction that goes wholly its way. On yes-or-no data that is exactly Clopper–Pearson.
+    """
+    import numpy as np
+
+    random = np.random.default_rng(_SEED)
+    sums = np.concatenate(
+        [
+            random.standard_exponential((_BATCH, len(table))) @ table
+            for _ in range(RESAMPLES // _BATCH)
+        ]
+    )
+    count, scores, weight, _, low, high = sums.T
+    extra, extra_weight = (
+        random.standard_exponential(RESAMPLES) * _typical(table[:, column]) for column in (0, 2)
+    )
+    return (
+        scores / (count + extra),
+        (scores + extra) / (count + extra),
+        (low - extra_weight) / (weight + extra_weight),
+        (high + extra_weight) / (weight + extra_weight),
+    )
+
+
+def _typical(sizes: "Floats") -> float:
+    return float(sizes.sum()) / kish(sizes.tolist()) if sizes.any() else 1.0
+
+
+def _estimate(value: float, lows: "Floats", highs: "Floats", instructions: int) -> Estimate:
+    import numpy as np
+
+    # A correction can carry both bounds past one end of the scale, where they would meet.
+    margin = clopper_pearson(0, instructions)[1]
+    low = min(float(np.quantile(lows, TAIL)), value, 1 - margin)
+    high = max(float(np.quantile(highs, 1 - TAIL)), value, margin)
+    return Estimate(value=_percent(value), low=_percent(low), high=_percent(high))
+
+
+def _percent(share: float) -> float:
+    return 100 * min(max(float(share), 0.0), 1.0)
+
+
+def _note(result: Performance, unreached: bool) -> str:
+    notes = []
+    if result.audited < FEW_CONVERSATIONS:
+        notes.append(
+            f"Too few audited conversations to trust the correction: {result.audited}, "
+            f"under {FEW_CONVERSATIONS}."
+        )
+    if result.unknown:
+        notes.append(
+            f"Unknown outcomes ({result.unknown}) count as 0 in the value and the lower bound, "
+            "and as full scores in the upper bound."
+        )
+    if result.left_out:
+        notes.append(f"Disputed or unscored conversations ({result.left_out}) are left out.")
+    if unreached:
+        notes.append("Some strata have no audited score yet; the interval allows any score there.")
+    return " ".join(notes)

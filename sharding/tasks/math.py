@@ -9,11 +9,11 @@ from sharding.instruction import Instruction
 from sharding.numbers import Number, numbers, numbers_in_digits
 from sharding.prompts import Prompts
 from sharding.tasks.base import Scoring, Task
+from sharding.tasks.conclusion import conclusion, plain
 from sharding.value import LicError, Record, Span
 
 _ANNOUNCED = re.compile(r"\\boxed\{|####|\b(?:final answer|answer is|answer\W{0,3}:)", re.I)
 _BOLD = re.compile(r"\*\*[^*\n]+\*\*")
-_UNIT_POWER = re.compile(r"(?<=[a-zA-Z}])\^\{?\d\}?")
 _NEAR = 160
 
 
@@ -36,7 +36,9 @@ class MathTask(Task):
         return prompts.render("tasks/math/system")
 
     def extract(self, reply: str) -> Span | None:
-        """The number announced as the answer, else a bold one near the end, else the last."""
+        """The evident answer, else an announced number, a bold one near the end, or the last."""
+        if evident := conclusion(reply):
+            return evident
         found = _numbers(reply)
         if not found:
             return None
@@ -50,6 +52,9 @@ class MathTask(Task):
                 return _result(reply, inside).span
         return found[-1].span
 
+    def final_answer(self, reply: str) -> Span | None:
+        return conclusion(reply)
+
     def candidates(self, reply: str) -> Sequence[Span]:
         return [number.span for number in _numbers(reply)]
 
@@ -58,6 +63,7 @@ class MathTask(Task):
         value = _value(answer)
         if value is None:
             return super().locate(reply, answer)
+        reply = plain(reply)
         return next((n.span for n in reversed(numbers(reply)) if n.value == value), None) or next(
             (n.span for n in reversed(numbers_in_digits(reply)) if n.value == value), None
         )
@@ -80,7 +86,7 @@ class MathTask(Task):
 
 def _numbers(text: str) -> list[Number]:
     """Numbers in words count only where there is none in digits: "one" is often no quantity."""
-    found = numbers(_UNIT_POWER.sub(lambda power: " " * len(power[0]), text))
+    found = numbers(plain(text))
     return [n for n in found if not text[n.span[0]].isalpha()] or found
 
 

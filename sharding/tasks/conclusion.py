@@ -1,0 +1,153 @@
+"""The number that a worked solution evidently concludes with."""
+
+import re
+from collections.abc import Iterator
+
+from sharding.numbers import Number, numbers, numbers_in_digits
+from sharding.value import Span
+
+_TAIL = 1500
+_UNIT_POWER = re.compile(r"(?<=[a-zA-Z}])\^\{?\d\}?")
+_THOUSANDS_SPACE = re.compile(r"(?<=\d)\xa0(?=\d{3}(?!\d))")
+_BOX = re.compile(r"\\boxed\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
+_ANNOUNCED = re.compile(
+    r"(?:\bfinal answer\b|\banswer is\b|\banswer\W{0,3}:|^\W{0,6}answer\W{0,4}$"
+    r"|^####(?= ?[-\d,.$]+ *$))",
+    re.I | re.M,
+)
+_SENTENCE_END = re.compile(r"(?<!\bMr)(?<!\bMs)(?<!\bDr)(?<!\bMrs)[.!?]\**(?=\s)|\n")
+_CONCLUDES = re.compile(r"\W*(?:therefore|thus|so|hence|in total|altogether)\b", re.I)
+_TENTATIVE = re.compile(
+    r"\b(?:if|unless|assum\w+|suppos\w+|example|instance|e\.g|hypothetical\w*|either|or|unknown"
+    r"|cannot|can[’']t|impossible|insufficient|so far|at least|at most)\b|\?",
+    re.I,
+)
+_LACKING = re.compile(
+    r"\b(?:provide|tell me|give me|share|supply|specify|clarify|need (?:to know|more)|missing"
+    r"|without|actual|specific|example|cannot|can[’']t|unknown)\b",
+    re.I,
+)
+_BOLD = re.compile(r"\*\*[^*\n]+\*\*")
+_ASIDE = re.compile(r"(?<!\\)\([^()\n]*[a-z]{3}[^()\n]*(?<!\\)\)")
+_EQUALS = re.compile(r"=|≈|\\approx")
+_ALGEBRA = re.compile(r"\d[a-zA-Z]\b|[+×÷]|\\times|\\frac|\\cdot")
+_LIST_ITEM = re.compile(r"\s*(?:[-•*]|\d+[.)])\s")
+
+
+def plain(text: str) -> str:
+    """The text at the same offsets, without what would be misread as a number of its own."""
+    text = _UNIT_POWER.sub(lambda power: " " * len(power[0]), text)
+    return _THOUSANDS_SPACE.sub("\u202f", text) if "\xa0" in text else text
+
+
+def conclusion(reply: str) -> Span | None:
+    """A boxed number, else an announced one, else the result that the closing sentence states."""
+    offset = max(len(reply) - _TAIL, 0)
+    span = _conclusion(plain(reply[offset:]))
+    return (span[0] + offset, span[1] + offset) if span else None
+
+
+def _conclusion(text: str) -> Span | None:
+    markers = list(_ANNOUNCED.finditer(text))
+    start = markers[-1].end() if markers else 0
+    if boxes := list(_BOX.finditer(text, start)):
+        boxed = [_stated(text, box.span(1)) for box in boxes]
+        if _reworked(text, boxes[-1].end(), boxed[-1]) or None in boxed:
+            return None
+        return _only([number for number in boxed if number])
+    sentences = list(_sentences(text, start))
+    if not sentences:
+        return None
+    if markers:
+        first = sentences[0]
+        if _TENTATIVE.search(text, _sentence_start(text, start), first[1]):
+            return None
+        # An answer that goes on in a list, or in a second paragraph, has several parts.
+        if _LIST_ITEM.match(text, first[0]) and len(sentences) > 1:
+            return None
+        stated = _stated(text, first)
+        return stated.span if stated and not _reworked(text, first[1], stated) else None
+    return _closing(text, sentences[-1])
+
+
+def _closing(text: str, sentence: Span) -> Span | None:
+    start, end = sentence
+    found = _numbers(text, sentence)
+    if len(found) == 1 and not text[: found[0].span[0]].strip("*$ \n") and len(text.split()) == 1:
+        return found[0].span
+    if _TENTATIVE.search(text, start, end) or _LIST_ITEM.match(text, start):
+        return None
+    if _LACKING.search(text, start):
+        return None
+    stated = _stated(text, sentence)
+    if _EQUALS.search(text, start, end):
+        return stated.span if stated and not text[end:].strip("\\]$* \n") else None
+    if stated and _CONCLUDES.match(text, start):
+        return stated.span
+    # "3 trucks carry the 80 stones" restates the question too; the answer is what was worked out.
+    result = _last_result(text, start)
+    if result and (stated or _CONCLUDES.match(text, start)):
+        return _only([number for number in found if number.value == result.value])
+    return None
+
+
+def _stated(text: str, span: Span) -> Number | None:
+    """The one value that a stretch of text puts forward."""
+    start, end = span
+    if signs := list(_EQUALS.finditer(text, start, end)):
+        start = signs[-1].end()
+    found = _numbers(text, (start, end))
+    bold = [n for b in _BOLD.finditer(text, start, end) for n in found if _within(n, b.span())]
+    for group in (found, bold):
+        if _only(group):
+            number = group[-1]
+            around = text[start : number.span[0]] + "0" + text[number.span[1] : end]
+            return None if _ALGEBRA.search(_ASIDE.sub("", around)) else number
+    return None
+
+
+def _last_result(text: str, end: int) -> Number | None:
+    signs = list(_EQUALS.finditer(text, 0, end))
+    if not signs:
+        return None
+    line_end = text.find("\n", signs[-1].end(), end)
+    return _stated(text, (signs[-1].start(), end if line_end < 0 else line_end))
+
+
+def _reworked(text: str, after: int, answer: Number | None) -> bool:
+    """Whether the reply goes on to work out something else."""
+    signs = list(_EQUALS.finditer(text, after))
+    result = _last_result(text, len(text)) if signs else None
+    return bool(result and answer and result.value != answer.value)
+
+
+def _numbers(text: str, span: Span) -> list[Number]:
+    """Numbers in digits, with their scale ("2 million"), outside remarks in brackets."""
+    start, end = span
+    part = _ASIDE.sub(lambda aside: " " * len(aside[0]), text[start:end])
+    read = numbers if re.search("illion|thousand|hundred|dozen", part) else numbers_in_digits
+    return [
+        Number(value, (start + left, start + right))
+        for value, (left, right) in read(part)
+        if not part[left].isalpha()
+    ]
+
+
+def _sentences(text: str, start: int) -> Iterator[Span]:
+    """Those that hold a digit."""
+    for end in [*(match.end() for match in _SENTENCE_END.finditer(text, start)), len(text)]:
+        if re.search(r"\d", text[start:end]):
+            yield start, end
+        start = end
+
+
+def _sentence_start(text: str, at: int) -> int:
+    return max((match.end() for match in _SENTENCE_END.finditer(text, 0, at)), default=0)
+
+
+def _only(found: list[Number]) -> Span | None:
+    return found[-1].span if len({number.value for number in found}) == 1 else None
+
+
+def _within(number: Number, span: Span) -> bool:
+    return span[0] <= number.span[0] < span[1]

@@ -1,7 +1,7 @@
 """Background work that belongs to the workbench, so that leaving a screen cancels nothing."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
@@ -10,6 +10,7 @@ Result = TypeVar("Result")
 class Jobs:
     def __init__(self) -> None:
         self._running: set[asyncio.Task[Any]] = set()
+        self._closing = False
 
     def start(self, work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
         task = asyncio.create_task(work)
@@ -21,7 +22,24 @@ class Jobs:
         """Wait for `work`, which goes on if the one who waits is cancelled."""
         return await asyncio.shield(self.start(work))
 
+    async def in_thread(
+        self,
+        work: Callable[[Callable[[int], None]], Result],
+        on_progress: Callable[[int], None] | None = None,
+    ) -> Result:
+        """Run `work(tick)` off the event loop. A thread cannot be cancelled, so once the
+        workbench closes, its next tick raises and ends it."""
+
+        def tick(done: int) -> None:
+            if self._closing:
+                raise asyncio.CancelledError
+            if on_progress:
+                on_progress(done)
+
+        return await self.finish(asyncio.to_thread(work, tick))
+
     async def cancel(self) -> None:
+        self._closing = True
         for task in self._running:
             task.cancel()
         await asyncio.gather(*self._running, return_exceptions=True)

@@ -1,9 +1,11 @@
 """One study, its models and its background jobs, serving commands, screens and Python alike."""
 
 import asyncio
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from lic_tui.jobs import Jobs
 from lic_tui.models import SMALL_MODEL_CAVEAT, Models
@@ -21,6 +23,9 @@ from sharding.value import LicError
 from storage.importing.importer import ImportOptions, import_sources
 from storage.importing.report import ImportReport
 from storage.study import Study
+
+if TYPE_CHECKING:
+    from sharding.analysis.suspects import Suspect
 
 _AGREED = "agreed to pay"
 
@@ -48,6 +53,16 @@ class Workbench:
     def stage(self) -> Stage:
         scoring = Scoring(self.prompts, databases=self.settings.databases)
         return Stage(self.models, scoring, self.study.recorder, self.model_for)
+
+    @contextmanager
+    def judged_scoring(self) -> Iterator[Scoring]:
+        """For scoring outside a conversation. What an evaluator asks of the judge is recorded."""
+        ledger = Ledger()
+        judge = self.models.model(self.model_for("judge"), "judge", ledger)
+        try:
+            yield replace(self.stage.scoring, judge=judge)
+        finally:
+            self.study.calls.add(ledger.unsaved)
 
     def model_for(self, role: Role) -> str:
         return self.settings.model_for(role)
@@ -96,8 +111,8 @@ class Workbench:
         options: ImportOptions | None = None,
         on_progress: Callable[[int], None] | None = None,
     ) -> ImportReport:
-        arguments = (self.study, sources, self.annotator, options, on_progress)
-        return await self.jobs.finish(asyncio.to_thread(import_sources, *arguments))
+        work = partial(import_sources, self.study, sources, self.annotator, options)
+        return await self.jobs.in_thread(work, on_progress)
 
     def add_starter_set(self) -> ImportReport:
         from lic_tui.starter import add_starter_set
@@ -165,3 +180,14 @@ class Workbench:
     def corrector(self, conversation: Conversation) -> Corrector:
         instruction = self.instruction_of(conversation)
         return Corrector(conversation, instruction, self.stage.scoring, self.annotator)
+
+    async def suspects(
+        self, on_progress: Callable[[int], None] | None = None, *, starter: bool = True
+    ) -> "list[Suspect]":
+        from storage.suspects import find_suspects
+
+        scoring = self.stage.scoring
+        return await self.jobs.in_thread(
+            lambda tick: asyncio.run(find_suspects(self.study, scoring, tick, starter=starter)),
+            on_progress,
+        )

@@ -1,7 +1,7 @@
 """What the screens need from the workbench that `lic_tui` builds."""
 
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from sharding.conversation import Conversation
 from sharding.corrections import Corrector
@@ -11,6 +11,9 @@ from sharding.simulation.live import Live
 from storage.importing.importer import ImportOptions
 from storage.importing.report import ImportReport
 from storage.study import Study
+
+if TYPE_CHECKING:
+    from sharding.analysis.suspects import Suspect
 
 
 class Bench(Protocol):
@@ -59,3 +62,6 @@ class Bench(Protocol):
 
     def corrector(self, conversation: Conversation) -> Corrector:
         """Makes this annotator's labels, for `study.labels.add`."""
+
+    async def suspects(self, on_progress: Callable[[int], None] | None = None) -> "list[Suspect]":
+        """Ranked and still unsettled. `on_progress` is called from another thread."""

@@ -108,7 +108,7 @@ class Turn(Value):
     @property
     def attempted(self) -> bool:
         """Single-turn modes have no label: there, an extraction makes the attempt."""
-        return self.label == ATTEMPT or (self.label is None and self.extraction is not None)
+        return self.label == ATTEMPT or self.extraction is not None
 
 
 class Conversation(Value):
@@ -121,6 +121,8 @@ class Conversation(Value):
     revision_id: str | None = None
     shard_count: int | None = None
     condition: Condition
+    other_models: str = ""
+    """An imported log's user and judge models, which are no part of its condition."""
     purpose: Purpose = "run"
     run: int = 0
     """Which of an instruction's repeated runs this is, from 0."""

@@ -77,7 +77,7 @@ def standing(turn: Turn, labels: Sequence[Label]) -> Standing:
     named, disputed = ruling(about(own, turn.number, "label"))
     if named:
         turn = turn.but(label=named.value)
-    if turn.label not in (ATTEMPT, None):
+    if named and turn.label != ATTEMPT:
         return Standing(turn.but(extraction=None, evaluation=None), disputed)
 
     extractions = about(own, turn.number, "extraction")

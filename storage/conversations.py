@@ -1,5 +1,6 @@
 """Finding and reading conversations."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from sharding.labels import Label
 from sharding.value import LicError, Record
 from storage import tables
 from storage.database import Database
+from storage.instructions import INSTRUCTION
 from storage.search import contains
 
 CONVERSATION = tables.table_of(tables.ConversationRow)
@@ -20,6 +22,24 @@ TRANSCRIPT = tables.table_of(tables.TranscriptRow)
 TURN = tables.table_of(tables.TurnRow)
 LABEL = tables.table_of(tables.LabelRow)
 _CHUNK = 500
+_FINISHED = CONVERSATION.c.state == "finished"
+OUTCOMES: dict[str, ColumnElement[bool]] = {
+    "correct": CONVERSATION.c.audited_best >= 1,
+    "wrong": CONVERSATION.c.audited_best < 1,
+    "not scored": _FINISHED & CONVERSATION.c.audited_best.is_(None),
+    "no attempt": _FINISHED & (CONVERSATION.c.attempts == 0),
+    "extraction failed": CONVERSATION.c.failed_extractions > 0,
+    "corrected": CONVERSATION.c.labelled.is_(True),
+    "disputed": CONVERSATION.c.disputed.is_(True),
+}
+
+
+class Facets(NamedTuple):
+    """The values that there are to filter by."""
+
+    tasks: list[str]
+    assistants: list[str]
+    modes: list[str]
 
 
 class ConversationEntry(NamedTuple):
@@ -56,6 +76,13 @@ class ConversationFilter:
     modes: Sequence[str] = ()
     purposes: Sequence[str] = ()
     states: Sequence[str] = ()
+    labels: Sequence[str] = ()
+    """Has a turn with one of these machine labels."""
+    outcomes: Sequence[str] = ()
+    """Any of the keys of OUTCOMES."""
+    ids: Sequence[str] | None = None
+    statuses: Sequence[str] = ()
+    """Of the conversation's instruction."""
     instruction_id: str | None = None
     text: str = ""
     starter: bool = True
@@ -71,6 +98,18 @@ class ConversationFilter:
         ):
             if allowed:
                 yield column.in_(allowed)
+        if self.labels:
+            labelled = (TURN.c.conversation_id == CONVERSATION.c.id) & TURN.c.label.in_(self.labels)
+            yield select(TURN.c.number).where(labelled).exists()
+        if self.outcomes:
+            yield or_(*(OUTCOMES[outcome] for outcome in self.outcomes))
+        if self.ids is not None:
+            # One parameter however many ids there are: SQLite limits their number.
+            listed = func.json_each(json.dumps(list(self.ids))).table_valued("value")
+            yield CONVERSATION.c.id.in_(select(listed.c.value))
+        if self.statuses:
+            reviewed = select(INSTRUCTION.c.id).where(INSTRUCTION.c.status.in_(self.statuses))
+            yield CONVERSATION.c.instruction_id.in_(reviewed)
         if self.instruction_id:
             yield CONVERSATION.c.instruction_id == self.instruction_id
         if not self.starter:
@@ -134,6 +173,20 @@ class Conversations:
         with self._database.read() as connection:
             rows = connection.execute(query.where(*where.clauses()).group_by("state"))
             return {row[0]: row[1] for row in rows}
+
+    def facets(self) -> Facets:
+        used = select(CONVERSATION.c.seq).where(CONVERSATION.c.condition_id == CONDITION.c.id)
+        with self._database.read() as connection:
+            conditions = connection.execute(select(CONDITION).where(used.exists())).all()
+            # Hops along the index from one task to the next, where DISTINCT would read all of it.
+            tasks: list[str] = []
+            following = select(func.min(CONVERSATION.c.task))
+            while task := connection.scalar(
+                following.where(CONVERSATION.c.task > (tasks[-1] if tasks else ""))
+            ):
+                tasks.append(task)
+        assistants, modes = {c.assistant for c in conditions}, {c.mode for c in conditions}
+        return Facets(tasks, sorted(assistants), sorted(modes))
 
     def imported_log(self, conversation_id: str) -> Record | None:
         query = select(TRANSCRIPT.c.log).where(TRANSCRIPT.c.conversation_id == conversation_id)

@@ -2,12 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
 
-from sharding.logs import to_log
+from sharding.log_writer import to_log
 from sharding.value import Record, digest
 from storage.atomic import writing
 from storage.conversations import ConversationFilter
@@ -36,19 +37,14 @@ def export_instructions(study: Study, target: Path, where: InstructionFilter) ->
     return written
 
 
-def export_logs(
-    study: Study, target: Path, where: ConversationFilter, statuses: Sequence[str] = ()
-) -> int:
-    """One file if `target` ends in .jsonl, else the authors' tree. Returns how many were written.
-
-    `statuses` keeps only the conversations on instructions that have one of them.
-    """
+def export_logs(study: Study, target: Path, where: ConversationFilter) -> int:
+    """One file if `target` ends in .jsonl, else the authors' tree. Returns their number."""
     with ExitStack() as stack:
         files: dict[Path, TextIO] = {}
         if single := target.suffix == ".jsonl":
             files[target] = stack.enter_context(writing(target))
         written = 0
-        for log in _logs(study, where, statuses):
+        for log in _logs(study, where):
             path = target if single else target / _place_in_tree(log)
             if path not in files:
                 files[path] = stack.enter_context(writing(path))
@@ -56,15 +52,9 @@ def export_logs(
     return written
 
 
-def _logs(study: Study, where: ConversationFilter, statuses: Sequence[str]) -> Iterator[Record]:
+def _logs(study: Study, where: ConversationFilter) -> Iterator[Record]:
     """Only finished conversations: a reader of this format would score the others as wrong."""
-    entries = study.instructions.page(InstructionFilter(statuses=statuses)) if statuses else []
-    wanted = {entry.id for entry in entries}
-    for conversation, _ in study.conversations.each(where):
-        if conversation.state != "finished" or (
-            statuses and conversation.instruction_id not in wanted
-        ):
-            continue
+    for conversation, _ in study.conversations.each(replace(where, states=["finished"])):
         yield study.conversations.imported_log(conversation.id) or to_log(
             conversation, study.calls.of(conversation.id), study.path.name
         )

@@ -27,8 +27,26 @@ from storage.database import Database, StudyError
 from storage.instructions import REVISION
 
 _HEAD = ("id", "conv_id", "task", "task_id", "instruction_id", "revision_id", "shard_count")
-_HEAD_DETAILS = ("purpose", "run", "parent_id", "state", "ending", "author", "starter", "at")
-_PROGRESS = ("condition_id", "state", "ending", "turn_count", "attempts")
+_HEAD_DETAILS = (
+    "other_models",
+    "purpose",
+    "run",
+    "parent_id",
+    "state",
+    "ending",
+    "author",
+    "starter",
+    "at",
+)
+_PROGRESS = (
+    "condition_id",
+    "state",
+    "ending",
+    "turn_count",
+    "attempts",
+    "failed_extractions",
+    "truncated",
+)
 _SCORES = ("best", "last", "audited_best", "audited_last", "disputed", "unknown")
 
 _NEW_HEAD, _NEW_TURN = insert(CONVERSATION), insert(TURN)
@@ -189,8 +207,11 @@ def refresh_conversations(connection: Connection, ids: Sequence[str]) -> None:
 def _scores(conversation: Conversation, labels: Sequence[Label]) -> Record:
     machine = outcome(conversation, machine_labels(labels))
     audited = outcome(conversation, labels) if labels else machine
+    turns = conversation.turns
     return {
         "attempts": machine.attempts,
+        "failed_extractions": sum(t.extraction.failed for t in turns if t.extraction),
+        "truncated": sum(t.reply.finish not in ("stop", "overflow") for t in turns if t.reply),
         "best": machine.best,
         "last": machine.last,
         "audited_best": audited.best,

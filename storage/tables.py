@@ -99,6 +99,7 @@ class ConversationRow(SQLModel, table=True):
     revision_id: str | None = Field(default=None, foreign_key="revision.id")
     shard_count: int | None = None
     condition_id: str = Field(foreign_key="condition.id", index=True)
+    other_models: str = Field(sa_type=AnyText)
     purpose: str = Field(index=True)
     run: int = 0
     parent_id: str | None = None
@@ -110,6 +111,9 @@ class ConversationRow(SQLModel, table=True):
     # Derived
     turn_count: int = 0
     attempts: int = 0
+    failed_extractions: int = 0
+    truncated: int = 0
+    """Replies that were cut off, refused or filtered."""
     best: float | None = None
     last: float | None = None
     audited_best: float | None = None
@@ -212,6 +216,7 @@ class ReplayRow(SQLModel, table=True):
 
     conversation_id: str = Field(foreign_key="conversation.id", primary_key=True)
     turn: int = Field(primary_key=True)
+    component: str = Field(primary_key=True)
     judge: str = Field(sa_type=AnyText, primary_key=True)
     prompts: str = Field(primary_key=True)
     body: Any = Field(sa_type=AnyJson)

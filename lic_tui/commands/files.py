@@ -31,7 +31,7 @@ def import_(
     db: Db = None,
     annotator: Annotator = None,
 ) -> None:
-    """Add instructions or unsharded sources to the study. Importing twice adds nothing."""
+    """Add instructions, unsharded sources or logs to the study. Importing twice adds nothing."""
     from storage.importing.importer import ImportOptions
 
     async def work(bench: Workbench) -> None:
@@ -85,11 +85,32 @@ def logs(
     from storage.exporting import export_logs
 
     async def work(bench: Workbench) -> None:
-        where = ConversationFilter(tasks=task or (), starter=starter)
-        written = export_logs(bench.study, out, where, status or ())
+        where = ConversationFilter(tasks=task or (), statuses=status or (), starter=starter)
+        written = export_logs(bench.study, out, where)
         counts = bench.study.conversations.counts(where)
         if unfinished := sum(counts.values()) - counts.get("finished", 0):
             shell.warn(f"Left out {unfinished:,} unfinished, which readers would score as wrong.")
         shell.say(f"Wrote {written:,} conversations to {out}.")
+
+    shell.with_bench(context, work, db=db, annotator=annotator)
+
+
+@export.command()
+def labels(
+    context: typer.Context,
+    out: Out,
+    status: Statuses = None,
+    task: Tasks = None,
+    starter: Starter = False,
+    db: Db = None,
+    annotator: Annotator = None,
+) -> None:
+    """Machine and human labels with their authors: CSV if OUT ends in .csv, else JSON Lines."""
+    from storage.conversations import ConversationFilter
+    from storage.label_export import export_labels
+
+    async def work(bench: Workbench) -> None:
+        where = ConversationFilter(tasks=task or (), statuses=status or (), starter=starter)
+        shell.say(f"Wrote {export_labels(bench.study, out, where):,} labels to {out}.")
 
     shell.with_bench(context, work, db=db, annotator=annotator)

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 
 from sharding.curation import history
 from sharding.instruction import Revision, Shard
-from sharding.records import read_shards, repeated_ids, task_name
+from sharding.records import link_key, read_shards, repeated_ids, task_name
 from sharding.tasks import get_task, guess_task
 from sharding.value import LicError, Record, Span, digest
 from storage.importing.report import ImportReport
@@ -34,6 +34,12 @@ class InstructionIntake:
     starter: bool = False
     _taken: set[str] = field(default_factory=set)
     _task_ids: set[tuple[str, str]] = field(default_factory=set)
+    _keys: set[str] = field(default_factory=set)
+
+    def take_keys(self) -> set[str]:
+        """The link keys of what has been added since the last call."""
+        keys, self._keys = self._keys, set()
+        return keys
 
     def add(
         self,
@@ -78,6 +84,7 @@ class InstructionIntake:
             author=self.author,
         )
         add_revision(connection, instruction_id, fields, revision)
+        self._keys.add(link_key(task_id))
         return [f"{task_id}: {warning}" for warning in warnings]
 
     def _read(self, record: Record, position: int) -> tuple[str, str, Record, tuple[Shard, ...]]:
@@ -94,7 +101,7 @@ class InstructionIntake:
                 "Name its task with --task"
             )
         task = task_name(task or "unknown")
-        if not sharded and not get_task(task).original(fields):
+        if not get_task(task).original(fields) and not sharded:
             raise LicError('it has neither "shards" nor an original text such as "question"')
         if named is None and (self.task or not sharded):
             fields["task"] = task

@@ -103,6 +103,7 @@ def upgrade() -> None:
         sa.Column("revision_id", sa.String(), nullable=True),
         sa.Column("shard_count", sa.Integer(), nullable=True),
         sa.Column("condition_id", sa.String(), nullable=False),
+        sa.Column("other_models", sa.Text(), nullable=False),
         sa.Column("purpose", sa.String(), nullable=False),
         sa.Column("run", sa.Integer(), nullable=False),
         sa.Column("parent_id", sa.String(), nullable=True),
@@ -113,6 +114,8 @@ def upgrade() -> None:
         sa.Column("at", sa.String(), nullable=False),
         sa.Column("turn_count", sa.Integer(), nullable=False),
         sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("failed_extractions", sa.Integer(), nullable=False),
+        sa.Column("truncated", sa.Integer(), nullable=False),
         sa.Column("best", sa.Float(), nullable=True),
         sa.Column("last", sa.Float(), nullable=True),
         sa.Column("audited_best", sa.Float(), nullable=True),
@@ -219,6 +222,7 @@ def upgrade() -> None:
         "replay",
         sa.Column("conversation_id", sa.String(), nullable=False),
         sa.Column("turn", sa.Integer(), nullable=False),
+        sa.Column("component", sa.String(), nullable=False),
         sa.Column("judge", sa.Text(), nullable=False),
         sa.Column("prompts", sa.String(), nullable=False),
         sa.Column("body", sa.Text(), nullable=False),
@@ -227,7 +231,7 @@ def upgrade() -> None:
             ["conversation_id"],
             ["conversation.id"],
         ),
-        sa.PrimaryKeyConstraint("conversation_id", "turn", "judge", "prompts"),
+        sa.PrimaryKeyConstraint("conversation_id", "turn", "component", "judge", "prompts"),
     )
     op.create_table(
         "sample_item",

@@ -1,0 +1,148 @@
+"""`lic rescore`, `lic audit suspects` and `lic audit replay`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lic_tui.commands import audit_samples, shell
+from lic_tui.commands.shell import Annotator, Db, Json, Starter, Tasks
+
+if TYPE_CHECKING:
+    from lic_tui.workbench import Workbench
+
+commands = typer.Typer()
+audit = typer.Typer(help="Find and measure the judges' errors.", no_args_is_help=True)
+audit.add_typer(audit_samples.commands)
+commands.add_typer(audit, name="audit")
+
+
+@commands.command()
+def rescore(
+    context: typer.Context,
+    apply: Annotated[bool, typer.Option("--apply", help="Put the new scores in force.")] = False,
+    task: Tasks = None,
+    starter: Starter = False,
+    as_json: Json = False,
+    db: Db = None,
+    annotator: Annotator = None,
+) -> None:
+    """Evaluate every stored answer again. Changes the study only with --apply."""
+    from storage import rescoring
+    from storage.conversations import ConversationFilter
+
+    async def work(bench: Workbench) -> None:
+        where = ConversationFilter(tasks=task or (), starter=starter)
+        with shell.counting("Scoring answers") as count, bench.judged_scoring() as scoring:
+            results = await rescoring.rescore(bench.study, scoring, where, count)
+        changed = [result for result in results if result.changed]
+        unscored = Counter(r.new.detail for r in results if r.new.score is None)
+        shell.warn_some([f"{n:,} not scored: {why}." for why, n in unscored.most_common()])
+        header = ("conv_id", "turn", "answer", "old", "new")
+        rows = [(r.conv_id, r.turn, r.extraction.text, r.old, r.new.score) for r in results]
+        if as_json:
+            shell.say_json([dict(zip(header, row, strict=True)) for row in rows])
+        elif changed:
+            shown = [
+                (r.conv_id, r.turn, r.extraction.text[:40], r.old, r.new.score) for r in changed
+            ]
+            shell.say_table(header, shown)
+        summary = f"{len(results):,} answers, of which {len(changed):,} score differently."
+        if apply:
+            summary += (
+                f" Applied {rescoring.apply(bench.study, results):,}; the old scores are kept."
+            )
+        elif changed:
+            summary += " --apply puts the new scores in force."
+        (shell.warn if as_json else shell.say)(summary)
+
+    shell.with_bench(context, work, db=db, annotator=annotator)
+
+
+@audit.command()
+def suspects(
+    context: typer.Context,
+    starter: Starter = False,
+    as_json: Json = False,
+    db: Db = None,
+    annotator: Annotator = None,
+) -> None:
+    """Likely errors that nobody has settled, found with no model. Costly ones come first."""
+
+    async def work(bench: Workbench) -> None:
+        with shell.counting("Reading conversations") as count:
+            found = await bench.suspects(count, starter=starter)
+        header = ("conv_id", "turn", "component", "reason", "changes_score", "fix")
+        rows = [
+            (s.conv_id, s.turn, s.component, s.reason, s.changes_score, s.fix and s.fix.description)
+            for s in found
+        ]
+        if as_json:
+            shell.say_json([dict(zip(header, row, strict=True)) for row in rows])
+            return
+        if rows:
+            shell.say_table(header[:4], [row[:4] for row in rows])
+        parts = "".join(f", {n:,} {c}" for c, n in Counter(s.component for s in found).items())
+        costly = sum(suspect.changes_score for suspect in found)
+        shell.say(f"{len(found):,} suspects{parts}. {costly:,} would change a score.")
+
+    shell.with_bench(context, work, db=db, annotator=annotator)
+
+
+@audit.command()
+def replay(
+    context: typer.Context,
+    judge_model: Annotated[str | None, typer.Option(help="The judge to try.")] = None,
+    prompts: Annotated[Path | None, typer.Option(help="A folder of prompts to try.")] = None,
+    task: Tasks = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Only the first N answers.")] = None,
+    concurrency: Annotated[int, typer.Option(min=1, help="Calls at once.")] = 8,
+    starter: Starter = False,
+    as_json: Json = False,
+    db: Db = None,
+    annotator: Annotator = None,
+) -> None:
+    """Run another judge over the audited turns, and show what it fixes and breaks."""
+    from sharding.analysis.replay import RESULTS
+    from sharding.cost import money
+    from sharding.value import LicError
+    from storage.conversations import ConversationFilter
+    from storage.replays import Replay
+
+    async def work(bench: Workbench) -> None:
+        trial = Replay(bench.study, bench.models, bench.model_for("judge"), bench.prompts)
+        where = ConversationFilter(tasks=task or (), outcomes=["corrected"], starter=starter)
+        todo = trial.cases(where)[:limit]
+        if not todo:
+            raise LicError("No turn has a person's label yet. Audit some in the app (F4) first.")
+        with shell.progress_bars() as bars:
+            await shell.announce_models(bench, [trial.judge], bars)
+            bar = bars.add_task(f"Replaying {len(todo):,} answers", total=len(todo))
+            await trial.run(todo, concurrency, lambda done: bars.update(bar, completed=done))
+        header = ("conv_id", "turn", "component", "result", "human", "old", "new")
+        rows = [
+            (c.conversation.name, c.turn, c.component, c.result(new), c.human, c.old, new)
+            for c, new in trial.answers
+        ]
+        tally = Counter(row[2:4] for row in rows)
+        counts = {c: {r: tally[c, r] for r in RESULTS} for c in ("classifier", "extractor")}
+        if as_json:
+            spent = {"cost": trial.cost, "unknown_calls": trial.unknown_calls}
+            turns = [dict(zip(header, row, strict=True)) for row in rows]
+            shell.say_json({"judge": trial.judge, **counts, **spent, "turns": turns})
+        else:
+            if moved := [row for row in rows if row[3] in ("fixed", "broken")]:
+                shell.say_table(header, moved)
+                shell.say()
+            shell.say_table(("", *RESULTS), [(c, *of.values()) for c, of in counts.items()])
+            shell.say(f"{trial.judge}: {money(trial.cost, trial.unknown_calls)}")
+        shell.warn_some(trial.failures, "error: ")
+        if trial.failures:
+            raise typer.Exit(1)
+
+    shell.with_bench(
+        context, work, db=db, annotator=annotator, judge_model=judge_model, prompts=prompts
+    )

@@ -1,0 +1,54 @@
+"""Trying another judge on the turns whose right label or answer people have settled."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from sharding.conversation import Conversation, Extraction
+from sharding.labels import Label, about, ruling
+from sharding.llm.model import Model
+from sharding.prompts import Prompts
+from sharding.simulation import judges
+from sharding.tasks import get_task
+
+Component = Literal["classifier", "extractor"]
+Result = Literal["fixed", "broken", "still right", "still wrong"]
+RESULTS: tuple[Result, ...] = ("fixed", "broken", "still right", "still wrong")
+
+
+class Case(NamedTuple):
+    conversation: Conversation
+    turn: int
+    component: Component
+    human: str
+    old: str
+
+    def result(self, new: str) -> Result:
+        same = get_task(self.conversation.task).canonical if self.component == "extractor" else str
+        was, now = same(self.old) == same(self.human), same(new) == same(self.human)
+        if was == now:
+            return "still right" if now else "still wrong"
+        return "fixed" if now else "broken"
+
+
+def cases(conversation: Conversation, labels: Sequence[Label]) -> Iterator[Case]:
+    """Disputed and unsure turns have no truth to compare with, and rules have no judge."""
+    task = get_task(conversation.task)
+    for turn in conversation.turns:
+        named = ruling(about(labels, turn.number, "label")).label
+        if named and named.value and turn.label:
+            yield Case(conversation, turn.number, "classifier", named.value, turn.label)
+        picked = ruling(about(labels, turn.number, "extraction")).label
+        if picked and picked.extraction and turn.extraction and task.model_extracts:
+            answers = _answer(picked.extraction), _answer(turn.extraction)
+            yield Case(conversation, turn.number, "extractor", *answers)
+
+
+async def judge_again(case: Case, model: Model, prompts: Prompts) -> str:
+    task, turns = get_task(case.conversation.task), case.conversation.turns[: case.turn]
+    if case.component == "classifier":
+        return await judges.classify(model, prompts, task, turns)
+    return _answer(await judges.extract(model, prompts, task, turns))
+
+
+def _answer(extraction: Extraction) -> str:
+    return "" if extraction.failed else extraction.text

@@ -11,10 +11,10 @@ from sharding.analysis.audit_types import Audited, AuditStats, Commit
 from sharding.analysis.questions import open_questions
 from sharding.analysis.sampling import Design
 from sharding.labels import WHOLE, Label
-from sharding.value import LicError, new_id, now
+from sharding.value import LicError, Record, new_id, now
 from storage import population, tables
 from storage.columns import AnyJson
-from storage.conversations import LABEL, Labelled, load_conversations
+from storage.conversations import CONVERSATION, LABEL, Labelled, load_conversations
 from storage.database import Database
 from storage.labels import has_seen, mark_seen
 
@@ -143,6 +143,20 @@ class Samples:
         # What a colleague has begun goes last and not away, since they may never finish it.
         theirs = [i for i in items if i.awaits(annotator) or annotator in i.committed_by]
         return sorted(theirs, key=in_other_hands)
+
+    def manifest(self, sample_id: str) -> list[Record]:
+        """Each sampled conversation with its stratum and inclusion probability."""
+        c = CONVERSATION.c
+        name = func.coalesce(func.nullif(c.conv_id, ""), c.id, type_=c.conv_id.type)
+        drawn = (ITEM.c[column] for column in ("position", "stratum", "probability", "assignees"))
+        query = (
+            select(name.label("conv_id"), c.task_id, *drawn)
+            .select_from(ITEM.join(CONVERSATION))
+            .where(ITEM.c.sample_id == sample_id)
+        )
+        with self._database.read() as connection:
+            rows = connection.execute(query.order_by(ITEM.c.position))
+            return [dict(row) for row in rows.mappings()]
 
     def commit(self, conversation_id: str, annotator: str) -> Commit:
         """Fix the annotator's answers as the ones to measure. A second commit changes nothing."""

@@ -1,0 +1,166 @@
+"""Drawing a sample to audit, and what its audit says."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from lic_tui.commands import shell
+from lic_tui.commands.shell import Annotator, Db, Json, Tasks
+
+if TYPE_CHECKING:
+    from lic_tui.workbench import Workbench
+    from storage.samples import Sample
+
+commands = typer.Typer()
+_STRATIFIERS = ("task", "assistant", "mode", "outcome", "none")
+
+
+def _strata(given: list[str] | None) -> list[str]:
+    names = [name.strip() for value in given or () for name in value.split(",")]
+    shell.one_of(_STRATIFIERS)(names)
+    if "none" in names and len(set(names)) > 1:
+        raise typer.BadParameter("'none' goes with no other value.")
+    return names
+
+
+@commands.command()
+def sample(
+    context: typer.Context,
+    size: Annotated[
+        int | None,
+        typer.Option(min=1, help="Conversations to draw. Default: 50, or one a stratum if more."),
+    ] = None,
+    seed: Annotated[int, typer.Option(help="The same seed and study give the same draw.")] = 0,
+    name: Annotated[
+        str | None, typer.Option(help="Default: sample-1, sample-2, and so on.")
+    ] = None,
+    tasks: Tasks = None,
+    assistants: Annotated[
+        list[str] | None, typer.Option("--assistant", help="Only this assistant. Repeatable.")
+    ] = None,
+    modes: Annotated[
+        list[str] | None, typer.Option("--mode", help="Only this mode. Repeatable.")
+    ] = None,
+    stratify: Annotated[
+        list[str] | None,
+        typer.Option(
+            help=f"One of {', '.join(_STRATIFIERS)}. Repeatable. Default: task and mode.",
+            callback=_strata,
+        ),
+    ] = None,
+    assign: Annotated[
+        list[str] | None,
+        typer.Option(help="Share it among these annotators. Repeatable. Default: anybody."),
+    ] = None,
+    overlap: Annotated[
+        float | None,
+        typer.Option(
+            min=0,
+            max=1,
+            help="The share done by two. Default: 0.2 if several are assigned, else 0.",
+        ),
+    ] = None,
+    blind: Annotated[
+        bool, typer.Option(help="Hide the machine's labels until the annotator commits.")
+    ] = True,
+    as_json: Json = False,
+    db: Db = None,
+    annotator: Annotator = None,
+) -> None:
+    """Draw and freeze a random sample of conversations to audit."""
+    from sharding.analysis.audit_tables import counted
+    from sharding.analysis.sampling import Design
+
+    design = Design(
+        size=size,
+        seed=seed,
+        name=name or "",
+        tasks=tuple(tasks or ()),
+        assistants=tuple(assistants or ()),
+        modes=tuple(modes or ()),
+        assignees=tuple(assign or ()),
+        overlap=overlap,
+        blind=blind,
+    )
+    if stratify:
+        design = design.but(stratify=tuple(by for by in stratify if by != "none"))
+
+    async def work(bench: Workbench) -> None:
+        samples = bench.study.samples
+        drawn = samples.draw(design, bench.annotator)
+        if size and drawn.size < size:
+            shell.warn(f"Only {drawn.size:,} of the {size:,} asked for exist, so all were taken.")
+        if as_json:
+            shell.say_json(_described(drawn) | {"items": samples.manifest(drawn.id)})
+            return
+        shell.say(
+            f"Drew {drawn.name}: {drawn.size:,} of {counted(drawn.population, 'conversation')}, "
+            f"seed {seed}, {'blind' if blind else 'not blind'}.\n"
+        )
+        shell.say_table(
+            ("Stratum", "Population", "Drawn", "Probability"),
+            [(s.name, s.population, s.size, f"{s.size / s.population:.4g}") for s in drawn.strata],
+        )
+        items = samples.items(drawn.id)
+        loads = [f"{n} {sum(n in i.assignees for i in items):,}" for n in drawn.design.assignees]
+        twice = sum(item.needed > 1 for item in items)
+        shell.say(f"\nAssigned to: {', '.join(loads) or 'anybody'}. To be done twice: {twice:,}.")
+        shell.say("Open `lic` and press F4 to audit it; `lic audit stats` gives the figures.")
+
+    shell.with_bench(context, work, db=db, annotator=annotator)
+
+
+@commands.command()
+def stats(
+    context: typer.Context,
+    name: Annotated[
+        str | None, typer.Option("--sample", help="Its name or id. Default: the newest.")
+    ] = None,
+    as_json: Json = False,
+    db: Db = None,
+    annotator: Annotator = None,
+) -> None:
+    """Error rates, agreement and corrected performance from an audited sample."""
+    from sharding.analysis.audit_tables import progress_line, tables
+
+    async def work(bench: Workbench) -> None:
+        samples = bench.study.samples
+        if name is None and not samples.all():
+            if as_json:
+                shell.say_json({"sample": None})
+            (shell.warn if as_json else shell.say)(
+                "No sample has been drawn, and rates come only from a random sample. "
+                "Draw one with `lic audit sample`."
+            )
+            return
+        chosen = samples.find(name)
+        found = samples.stats(chosen.id)
+        if as_json:
+            shell.say_json({"sample": _described(chosen)} | found.model_dump())
+            return
+        shell.say(f"{chosen.name}: {progress_line(found)}")
+        if not found.progress.audited:
+            shell.say("Nothing is committed yet. Open `lic` and press F4 to audit the sample.")
+            return
+        for note in found.notes:
+            shell.say(f"! {note}")
+        for table in tables(found):
+            shell.say(f"\n{table.title}")
+            if table.rows:
+                shell.say_table(table.header, table.rows)
+            shell.say(table.caption)
+            for warning in table.warnings:
+                shell.say(f"! {warning}")
+
+    shell.with_bench(context, work, db=db, annotator=annotator)
+
+
+def _described(drawn: Sample) -> dict[str, Any]:
+    return drawn._asdict() | {
+        "size": drawn.size,
+        "population": drawn.population,
+        "design": drawn.design.model_dump(exclude={"name"}),
+        "strata": [stratum._asdict() for stratum in drawn.strata],
+    }

@@ -1,0 +1,179 @@
+"""The dialog that draws a sample."""
+
+import asyncio
+
+from textual import work
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal
+from textual.content import Content
+from textual.widgets import Button, Checkbox, Input, Label, Select, Static
+
+from screens.bench import Bench
+from screens.dialogs import Dialog
+from screens.text import literal, one_line
+from sharding.analysis.audit_tables import counted
+from sharding.analysis.sampling import DEFAULT_OVERLAP, DEFAULT_SIZE, STRATIFIERS, Design
+from sharding.value import LicError
+from storage.population import Cell
+
+_FILTERS = ("task", "assistant", "mode")
+
+
+class DrawDialog(Dialog[str]):
+    """Gives the id of the new sample."""
+
+    DEFAULT_CSS = """
+    DrawDialog .field { height: 1; }
+    DrawDialog .apart { margin-top: 1; }
+    DrawDialog .field > Label { width: 13; }
+    DrawDialog .field:focus-within > Label { text-style: bold; color: $text-accent; }
+    DrawDialog Input, DrawDialog Select { width: 1fr; }
+    DrawDialog Checkbox { margin-right: 1; }
+    DrawDialog #status { margin-top: 1; max-height: 4; }
+    """
+    AUTO_FOCUS = "#size"
+    BINDINGS = [
+        Binding("ctrl+s", "draw", "Draw", id="draw.draw", tooltip="Draw and freeze the sample"),
+        Binding("down", "app.focus_next", "Next field", show=False, id="draw.next"),
+        Binding("up", "app.focus_previous", "Previous field", show=False, id="draw.previous"),
+    ]
+
+    def __init__(self, bench: Bench) -> None:
+        super().__init__("Draw a sample")
+        self._bench = bench
+        self._cells: list[Cell] | None = None
+        self._drawing = False
+
+    def body(self) -> ComposeResult:
+        yield _typed("Size", "size", f"{DEFAULT_SIZE} conversations")
+        yield _typed("Name", "name", "numbered, if left empty")
+        yield _typed("Seed", "seed", "0")
+        for name in _FILTERS:
+            with Horizontal(classes="field apart" if name == _FILTERS[0] else "field"):
+                yield Label(name.title())
+                yield Select[str]([], prompt="all", id=name, compact=True)
+        with Horizontal(classes="field"):
+            yield Label("Stratify by")
+            for name in STRATIFIERS:
+                yield Tick(name, name in Design().stratify, id=f"by-{name}", compact=True)
+        yield _typed("Annotators", "assign", "anybody; or names, with commas").add_class("apart")
+        usual = f"% done by two: {DEFAULT_OVERLAP:.0%} with several names, else 0"
+        yield _typed("Overlap", "overlap", usual)
+        with Horizontal(classes="field"):
+            yield Label("Blind")
+            yield Tick("hide the machine's labels until commit", True, id="blind", compact=True)
+        yield Static("Counting conversations…", id="status", classes="hint")
+        with Horizontal(classes="buttons"):
+            yield Button("Draw", "primary", id="draw", compact=True)
+            yield Button("Cancel", id="cancel", compact=True)
+
+    @work(group="draw-count")
+    async def on_mount(self) -> None:
+        try:
+            self._cells = await asyncio.to_thread(self._bench.study.samples.eligible)
+        except LicError as error:
+            self._say(str(error), error=True)
+            return
+        for name in _FILTERS:
+            values = sorted({getattr(cell, name) for cell in self._cells})
+            self.query_one(f"#{name}", Select).set_options((one_line(v), v) for v in values)
+        self._count()
+
+    def on_select_changed(self) -> None:
+        self._count()
+
+    def on_input_submitted(self) -> None:
+        self.action_draw()
+
+    def on_button_pressed(self, event: Button.Pressed) -> None:
+        if event.button.id == "draw":
+            self.action_draw()
+        else:
+            self.action_cancel()
+
+    def action_cancel(self) -> None:
+        # A draw under way is stored whatever happens here, so its id must reach the caller.
+        if not self._drawing:
+            self.dismiss(None)
+
+    def action_draw(self) -> None:
+        if not self._drawing:
+            self._drawing = True
+            self._draw()
+
+    @work(group="draw")
+    async def _draw(self) -> None:
+        self._say("Drawing…")
+        samples = self._bench.study.samples
+        try:
+            sample = await asyncio.to_thread(samples.draw, self._design(), self._bench.annotator)
+        except LicError as error:
+            self._drawing = False
+            self._say(str(error), error=True)
+        else:
+            self.dismiss(sample.id)
+
+    def _design(self) -> Design:
+        overlap = self._whole("overlap", "%")
+        if overlap is not None and not 0 <= overlap <= 100:
+            raise LicError(f"The overlap is {overlap}%. Give a percentage from 0 to 100.")
+        return Design(
+            size=self._whole("size"),
+            seed=self._whole("seed") or 0,
+            name=self._text("name"),
+            tasks=self._chosen("task"),
+            assistants=self._chosen("assistant"),
+            modes=self._chosen("mode"),
+            stratify=tuple(n for n in STRATIFIERS if self.query_one(f"#by-{n}", Checkbox).value),
+            assignees=tuple(name for name in self._text("assign").split(",") if name.strip()),
+            overlap=None if overlap is None else overlap / 100,
+            blind=self.query_one("#blind", Checkbox).value,
+        )
+
+    def _text(self, field: str) -> str:
+        return self.query_one(f"#{field}", Input).value.strip()
+
+    def _whole(self, field: str, unit: str = "") -> int | None:
+        text = self._text(field)
+        try:
+            return int(text.removesuffix(unit)) if text else None
+        except ValueError:
+            self.query_one(f"#{field}").focus()
+            raise LicError(f"The {field} is {text!r}. Give a whole number, such as 20.") from None
+
+    def _chosen(self, field: str) -> tuple[str, ...]:
+        value = self.query_one(f"#{field}", Select).selection
+        return () if value is None else (value,)
+
+    def _count(self) -> None:
+        if self._cells is None or self._drawing:
+            return
+        if not self._cells:
+            self._say("No finished conversations yet. Import logs or use `lic run`.", error=True)
+            return
+        chosen = {name: self._chosen(name) for name in _FILTERS}
+        total = sum(
+            cell.conversations
+            for cell in self._cells
+            if all(getattr(cell, name) in values for name, values in chosen.items() if values)
+        )
+        self._say(f"{counted(total, 'conversation')} to draw from. A sample never changes.")
+
+    def _say(self, text: str, *, error: bool = False) -> None:
+        status = self.query_one("#status", Static)
+        status.set_classes("error" if error else "hint")
+        status.update(literal(text))
+
+
+class Tick(Checkbox):
+    """A checkbox whose state shows without colour."""
+
+    def render(self) -> Content:
+        self.BUTTON_INNER = "✓" if self.value else " "
+        return super().render()
+
+
+def _typed(label: str, field: str, placeholder: str) -> Horizontal:
+    typed = Input(placeholder=placeholder, id=field, compact=True)
+    return Horizontal(Label(label), typed, classes="field")

@@ -1,0 +1,122 @@
+"""What an audited sample says about the judges and the scores."""
+
+import asyncio
+from dataclasses import dataclass
+
+from textual import events, work
+from textual.app import ComposeResult
+from textual.containers import HorizontalGroup, VerticalGroup, VerticalScroll
+from textual.content import Content
+from textual.message import Message
+from textual.widgets import Static
+
+from screens.audit.stats_tables import Box, Counts, warning_lines
+from screens.bench import Bench
+from screens.page import tell
+from screens.text import literal
+from sharding.analysis import audit_tables
+from sharding.analysis.audit_types import AuditStats
+from sharding.value import LicError
+from storage.samples import Sample
+
+_TWO_COLUMNS = 156
+_NO_SAMPLE = (
+    "Rates come only from a random sample. Draw one, audit it, and its figures appear here."
+)
+
+
+class StatsView(VerticalScroll):
+    DEFAULT_CSS = """
+    StatsView { scrollbar-size-vertical: 1; }
+    StatsView > #stats-summary { padding: 0 1; }
+    StatsView > #stats-boxes { layout: vertical; display: none; }
+    StatsView.-two-columns > #stats-boxes { layout: horizontal; }
+    """
+
+    @dataclass
+    class OpenTurns(Message):
+        title: str
+        turns: list[tuple[str, int]]
+        """Conversation ids and turn numbers."""
+
+    def __init__(self, bench: Bench, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._bench = bench
+        self._shown: str | None = None
+        self._withheld: set[str] = set()
+
+    def compose(self) -> ComposeResult:
+        yield Static(_NO_SAMPLE, id="stats-summary")
+        with HorizontalGroup(id="stats-boxes"):
+            with VerticalGroup():
+                yield Box("rates")
+                yield Box("performance")
+                yield Box("agreement")
+            with VerticalGroup():
+                yield Box("confusion", opens_turns=True)
+                yield Box("effects", opens_turns=True)
+                yield Box("quality")
+
+    def on_resize(self, event: events.Resize) -> None:
+        self.set_class(event.size.width >= _TWO_COLUMNS, "-two-columns")
+
+    def show(self, sample_id: str | None) -> None:
+        """Work out a sample's figures afresh. The same sample keeps its cursor and scroll."""
+        self._load(sample_id)
+
+    @work(group="stats", exclusive=True)
+    async def _load(self, sample_id: str | None) -> None:
+        if sample_id is None:
+            self._only(literal(_NO_SAMPLE))
+            return
+        if sample_id != self._shown:
+            self._only(literal("Working out the figures…", "$text-muted"))
+        try:
+            sample, stats, self._withheld = await asyncio.to_thread(self._read, sample_id)
+        except LicError as error:
+            self._only(literal(str(error), "$text-error"))
+            return
+        self._fill(sample, stats)
+
+    def _read(self, sample_id: str) -> tuple[Sample, AuditStats, set[str]]:
+        samples = self._bench.study.samples
+        withheld = samples.awaiting_blind(self._bench.annotator)
+        return samples.find(sample_id), samples.stats(sample_id), withheld
+
+    def _only(self, message: Content) -> None:
+        self._shown = None
+        self.query_one("#stats-summary", Static).update(message)
+        self.query_one("#stats-boxes").display = False
+
+    def _fill(self, sample: Sample, stats: AuditStats) -> None:
+        summary = literal(sample.name, "bold") + literal(f": {audit_tables.progress_line(stats)}")
+        if not stats.progress.audited:
+            self._only(summary + "\nNothing is committed yet. Audit the sample to get figures.")
+            return
+        if stats.notes:
+            summary += Content("\n") + warning_lines(stats.notes)
+        self.query_one("#stats-summary", Static).update(summary)
+        for name, build in (
+            ("rates", audit_tables.rates),
+            ("performance", audit_tables.performance),
+            ("agreement", audit_tables.agreement),
+            ("confusion", audit_tables.confusion),
+            ("effects", audit_tables.effects),
+            ("quality", audit_tables.quality),
+        ):
+            self.query_one(f"#{name}", Box).fill(build(stats))
+        self.query_one("#stats-boxes").display = True
+        self._shown = sample.id
+
+    def on_counts_chosen(self, event: Counts.Chosen) -> None:
+        event.stop()
+        # The cell itself says what the machine and a colleague made of a turn.
+        turns = [
+            (place.conversation_id, place.turn)
+            for place in event.places
+            if place.conversation_id not in self._withheld
+        ]
+        if hidden := len(event.places) - len(turns):
+            tell(self, f"{audit_tables.counted(hidden, 'turn')} kept back: yours to audit blind.")
+        if turns:
+            self.post_message(self.OpenTurns(event.title, turns))

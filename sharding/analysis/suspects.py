@@ -3,15 +3,16 @@
 Found by rule, with no model. Suspects point people at errors and never feed an error rate.
 """
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
+from sharding.analysis.suspect_users import user_faults
 from sharding.conversation import ATTEMPT, Conversation, Evaluation, Extraction, Turn
 from sharding.corrections import Corrector
 from sharding.instruction import Instruction
 from sharding.labels import Kind, Label, about, outcome, standing, votes
-from sharding.simulation.reveal import Evidence, examine
 from sharding.tasks import get_task
 from sharding.tasks.base import Scoring, Task, extraction_at
 from sharding.value import LicError, Span
@@ -23,7 +24,7 @@ _SAME_SCORE = 0.005
 """Logs round their BLEU scores."""
 _REMEMBERED = 50_000
 _QUOTED = 60
-_TELLING_WORDS = 3
+_RESERVATION = re.compile(r"\?|\b(?:if|assum|suppos|example|hypothetic|however|so far)", re.I)
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +116,7 @@ class SuspectFinder:
         """The conversation's open suspects, in the order of its turns."""
         task = get_task(conversation.task)
         turns = [standing(turn, labels).turn for turn in conversation.turns]
-        misspoken = dict(_user_doubts(turns, instruction)) if instruction else {}
+        misspoken = user_faults(conversation, instruction) if instruction else {}
         suspects = []
         for turn in turns:
             if turn.reply is None or turn.judged_at is None:
@@ -125,7 +126,7 @@ class SuspectFinder:
                 _label_doubt(task, turn, reply),
                 _extraction_doubt(task, turn, reply),
                 await self._score_doubt(task, turn, instruction),
-                misspoken.get(turn.number),
+                _Doubt("user", misspoken[turn.number]) if turn.number in misspoken else None,
             ):
                 if doubt is None or is_settled(doubt.component, turn, labels):
                     continue
@@ -140,14 +141,15 @@ class SuspectFinder:
     async def _score_doubt(
         self, task: Task, turn: Turn, instruction: Instruction | None
     ) -> _Doubt | None:
-        answer, stored = turn.extraction, turn.evaluation and turn.evaluation.score
+        answer, stored = turn.extraction, turn.evaluation.score if turn.evaluation else None
         if not turn.attempted or answer is None or answer.failed or stored is None:
             return None
         score = await self._score(task, instruction, answer)
         if score is None or abs(score - stored) <= _SAME_SCORE:
             return None
         reason = f"{_quote(answer.text)} was scored {stored:.3g}; the evaluator gives {score:.3g}"
-        return _Doubt("evaluator", reason, Fix(f"score it {score:.3g}", None, None, score, answer))
+        fix = Fix(f"score it {score:.3g}", score=score, extraction=answer)
+        return _Doubt("evaluator", reason, fix)
 
     async def _score(
         self, task: Task, instruction: Instruction | None, answer: Extraction
@@ -161,7 +163,7 @@ class SuspectFinder:
             try:
                 self._scores[key] = (await task.score(instruction, answer, self._scoring)).score
             except LicError:
-                # An evaluator that cannot run here disputes nothing, and the other rules still hold.
+                # An evaluator that cannot run here disputes nothing; the other rules still hold.
                 self._scores[key] = None
         return self._scores[key]
 
@@ -179,10 +181,9 @@ def _label_doubt(task: Task, turn: Turn, reply: str) -> _Doubt | None:
     if span := task.final_answer(reply):
         answer = _quote(reply[slice(*span)])
         reason = f"labelled {turn.label}, but the reply gives the answer {answer}"
-        # A hedge or a question may hold a tentative answer; only a person can tell.
-        evident = reply[slice(*span)] == reply.strip() or (
-            turn.label != "hedge" and "?" not in reply
-        )
+        # Whether an answer with reservations counts as an attempt is for a person to say.
+        bare = reply[slice(*span)] == reply.strip()
+        evident = bare or not (turn.label == "hedge" or _RESERVATION.search(reply))
         fix = Fix(f"label it {ATTEMPT}, with the answer {answer}", ATTEMPT, span)
         return _Doubt("classifier", reason, fix if evident else None, span)
     if turn.label == "missing":
@@ -211,36 +212,6 @@ def _extraction_doubt(task: Task, turn: Turn, reply: str) -> _Doubt | None:
         return _Doubt("extractor", reason, likely=task.extract(reply))
     reason += f", but the reply's final answer is {_quote(final)}"
     return _Doubt("extractor", reason, Fix(f"extract {_quote(final)}", span=span), span)
-
-
-def _user_doubts(turns: Sequence[Turn], instruction: Instruction) -> Iterator[tuple[int, _Doubt]]:
-    revealed: set[str] = set()
-    leaked_before: set[str] = set()
-    for turn in turns:
-        user = turn.user
-        shard = instruction.shard(user.shard_id)
-        if user.by == "simulator" and (shard or user.shard_id is None):
-            reveal = examine(user.text, shard, instruction.shards, revealed)
-            faults = []
-            # A snowball repeats each leak in every later turn.
-            for leak in filter(_is_strong, reveal.leaked):
-                if (fault := f"gives away shard {leak.shard.id} ({leak})") not in leaked_before:
-                    leaked_before.add(fault)
-                    faults.append(fault)
-            if (lost := reveal.dropped) and reveal.found:
-                if lost.numbers:
-                    faults.append(f"leaves {', '.join(lost.numbers)} out of shard {lost.shard.id}")
-                elif _is_strong(lost) and not str(reveal.found):
-                    faults.append(f"says nothing of shard {lost.shard.id} ({lost})")
-            if faults:
-                yield turn.number, _Doubt("user", "the user " + " and ".join(faults))
-        if user.shard_id is not None:
-            revealed.add(str(user.shard_id))
-
-
-def _is_strong(evidence: Evidence) -> bool:
-    """A rephrasing changes words freely, so a word or two prove nothing."""
-    return bool(evidence.numbers) or len(evidence.words) >= _TELLING_WORDS
 
 
 def _moves(conversation: Conversation, turns: Sequence[Turn], turn: Turn, score: float) -> bool:

@@ -15,11 +15,11 @@ _ANNOUNCED = re.compile(
     r"|^####(?= ?[-\d,.$]+ *$))",
     re.I | re.M,
 )
-_SENTENCE_END = re.compile(r"(?<!\bMr)(?<!\bMs)(?<!\bDr)(?<!\bMrs)[.!?]\**(?=\s)|\n")
+_SENTENCE_END = re.compile(r"[.!?](?<!\b(?:Mr|Ms|Dr)\.)(?<!\bMrs\.)\**(?=\s)|\n")
 _CONCLUDES = re.compile(r"\W*(?:therefore|thus|so|hence|in total|altogether)\b", re.I)
 _TENTATIVE = re.compile(
     r"\b(?:if|unless|assum\w+|suppos\w+|example|instance|e\.g|hypothetical\w*|either|or|unknown"
-    r"|cannot|can[’']t|impossible|insufficient|so far|at least|at most)\b|\?",
+    r"|cannot|can[’']t|impossible|insufficient|so far|at least|at most|once|plus)\b|\?",
     re.I,
 )
 _LACKING = re.compile(
@@ -27,6 +27,15 @@ _LACKING = re.compile(
     r"|without|actual|specific|example|cannot|can[’']t|unknown)\b",
     re.I,
 )
+_CHECKS = re.compile(r"\b(?:verif|check|confirm|match)|✓", re.I)
+_SEVERAL = re.compile(r"\b(?:and|but|while|whereas)\b|;")
+_RESULT = re.compile(r"(?:=|≈|\\approx)[\s*\\$€£]*-?\d[^=\n(]{0,30}[\s\\\]$*]*\Z")
+_IN_PASSING = re.compile(r"[^:=\d]*[a-z]{3} [^:=\d]*\d")
+"""A sum that a sentence runs into, with no name of its own, is usually a check."""
+_UNKNOWN = re.compile(r"\d[a-zA-Z]\b")
+_DIGIT = re.compile(r"\d")
+_SCALED = re.compile("illion|thousand|hundred|dozen")
+_LEADS = re.compile(r"\b(?:is|are|be|remains|total of)(?: about| approximately)?\W{1,8}\Z")
 _BOLD = re.compile(r"\*\*[^*\n]+\*\*")
 _ASIDE = re.compile(r"(?<!\\)\([^()\n]*[a-z]{3}[^()\n]*(?<!\\)\)")
 _EQUALS = re.compile(r"=|≈|\\approx")
@@ -48,7 +57,8 @@ def conclusion(reply: str) -> Span | None:
 
 
 def _conclusion(text: str) -> Span | None:
-    markers = list(_ANNOUNCED.finditer(text))
+    announces = "answer" in text.lower() or "####" in text
+    markers = list(_ANNOUNCED.finditer(text)) if announces else []
     start = markers[-1].end() if markers else 0
     if boxes := list(_BOX.finditer(text, start)):
         boxed = [_stated(text, box.span(1)) for box in boxes]
@@ -62,8 +72,10 @@ def _conclusion(text: str) -> Span | None:
         first = sentences[0]
         if _TENTATIVE.search(text, _sentence_start(text, start), first[1]):
             return None
-        # An answer that goes on in a list, or in a second paragraph, has several parts.
-        if _LIST_ITEM.match(text, first[0]) and len(sentences) > 1:
+        # An answer that goes on in a list, or with more figures on its line, has several parts.
+        if len(sentences) > 1 and (
+            _LIST_ITEM.match(text, first[0]) or "\n" not in text[first[1] - 1 : sentences[1][0] + 1]
+        ):
             return None
         stated = _stated(text, first)
         return stated.span if stated and not _reworked(text, first[1], stated) else None
@@ -73,22 +85,27 @@ def _conclusion(text: str) -> Span | None:
 def _closing(text: str, sentence: Span) -> Span | None:
     start, end = sentence
     found = _numbers(text, sentence)
-    if len(found) == 1 and not text[: found[0].span[0]].strip("*$ \n") and len(text.split()) == 1:
+    if len(found) == 1 and len(text.split()) == 1:
         return found[0].span
-    if _TENTATIVE.search(text, start, end) or _LIST_ITEM.match(text, start):
+    if _TENTATIVE.search(text, start, end) or _CHECKS.search(text, start, end):
         return None
-    if _LACKING.search(text, start):
+    if not found or _LIST_ITEM.match(text, start) or _LACKING.search(text, start):
         return None
     stated = _stated(text, sentence)
     if _EQUALS.search(text, start, end):
-        return stated.span if stated and not text[end:].strip("\\]$* \n") else None
-    if stated and _CONCLUDES.match(text, start):
+        alone = not _IN_PASSING.match(text, start, end) and not _UNKNOWN.search(text, start, end)
+        return stated.span if stated and alone and _RESULT.search(text, start) else None
+    concludes = _CONCLUDES.match(text, start)
+    if stated and concludes:
         return stated.span
-    # "3 trucks carry the 80 stones" restates the question too; the answer is what was worked out.
     result = _last_result(text, start)
-    if result and (stated or _CONCLUDES.match(text, start)):
-        return _only([number for number in found if number.value == result.value])
-    return None
+    if result is None or not (stated or concludes):
+        return None
+    # "3 trucks carry the 80 stones" restates the question too; the answer is what was worked out.
+    if _SEVERAL.search(text, found[0].span[1], found[-1].span[0]):
+        return None
+    led = [n for n in found if n is found[0] or _LEADS.search(text, start, n.span[0])]
+    return _only([number for number in led if number.value == result.value])
 
 
 def _stated(text: str, span: Span) -> Number | None:
@@ -99,8 +116,8 @@ def _stated(text: str, span: Span) -> Number | None:
     found = _numbers(text, (start, end))
     bold = [n for b in _BOLD.finditer(text, start, end) for n in found if _within(n, b.span())]
     for group in (found, bold):
-        if _only(group):
-            number = group[-1]
+        if len(group) == 1:
+            number = group[0]
             around = text[start : number.span[0]] + "0" + text[number.span[1] : end]
             return None if _ALGEBRA.search(_ASIDE.sub("", around)) else number
     return None
@@ -116,8 +133,7 @@ def _last_result(text: str, end: int) -> Number | None:
 
 def _reworked(text: str, after: int, answer: Number | None) -> bool:
     """Whether the reply goes on to work out something else."""
-    signs = list(_EQUALS.finditer(text, after))
-    result = _last_result(text, len(text)) if signs else None
+    result = _last_result(text, len(text)) if _EQUALS.search(text, after) else None
     return bool(result and answer and result.value != answer.value)
 
 
@@ -125,7 +141,7 @@ def _numbers(text: str, span: Span) -> list[Number]:
     """Numbers in digits, with their scale ("2 million"), outside remarks in brackets."""
     start, end = span
     part = _ASIDE.sub(lambda aside: " " * len(aside[0]), text[start:end])
-    read = numbers if re.search("illion|thousand|hundred|dozen", part) else numbers_in_digits
+    read = numbers if _SCALED.search(part) else numbers_in_digits
     return [
         Number(value, (start + left, start + right))
         for value, (left, right) in read(part)
@@ -136,7 +152,7 @@ def _numbers(text: str, span: Span) -> list[Number]:
 def _sentences(text: str, start: int) -> Iterator[Span]:
     """Those that hold a digit."""
     for end in [*(match.end() for match in _SENTENCE_END.finditer(text, start)), len(text)]:
-        if re.search(r"\d", text[start:end]):
+        if _DIGIT.search(text, start, end):
             yield start, end
         start = end
 

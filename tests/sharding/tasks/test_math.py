@@ -91,3 +91,40 @@ def test_spans_of_numbers_lie_in_the_text(text):
 
 def test_a_runaway_number_does_not_crash():
     assert MATH.extract("9" * 10_000)
+
+
+@pytest.mark.parametrize(
+    ("reply", "final"),
+    [
+        ("18", "18"),
+        ("Step 1 gives 9.\n\\[\n\\boxed{\\$1{,}200}\n\\]\nAsk if step 2 is unclear.", "1{,}200"),
+        ("**Final answer:**\nShe buys 3 boxes of 6, so **18** eggs.", "18"),
+        ("Each bag holds 6.\n#### 8", "8"),
+        ("Answer: Ms. Lee has \\$17\xa0000 left.", "17\xa0000"),
+        ("48 / 6 = 8\n\nTherefore, she needs 8 bags for the 48 rolls.", "8"),
+        ("48 / 6 = 8\n\nSo the number of bags for 48 rolls is 8. Enjoy!", "8"),
+        ("Total = 2 + 0.5\n= 2.5 million", "2.5 million"),
+        ("4 × 5 = 20\nSo she scored 90 points across 20 games.", None),
+        ("Either \\boxed{8} or \\boxed{12}.", None),
+        ("If a bag holds 6, the answer is 8.", None),
+        ("The answer is \\boxed{8}. Wait, 48 / 4 = 12", None),
+        ("x = 13\nTo check: 13 + 16 = 29", None),
+        ("M = 47\nSo you are 13 and your aunt is 47.", None),
+        ("Bags = rolls - 3", None),
+        ("Are there 6 in a bag?", None),
+        ("#### 2. Count the bags\nI need their size.", None),
+    ],
+)
+def test_only_a_number_that_the_reply_commits_to_is_its_final_answer(reply, final):
+    span = MATH.final_answer(reply)
+    assert (span and reply[slice(*span)]) == final
+
+
+@given(
+    st.lists(st.sampled_from(["\\boxed{", "}", "Answer:", "So", "=", "**", "\n", "7", "1/0", "("]))
+)
+def test_a_final_answer_is_a_number_and_is_what_the_rule_extracts(parts):
+    reply = " ".join(parts)
+    if span := MATH.final_answer(reply):
+        assert reply[slice(*span)] == "7"
+        assert MATH.extract(reply) == span

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from sharding.analysis.audit_types import Audited, Estimate, Group, Performance, instruction_key
 from sharding.analysis.intervals import TAIL, clopper_pearson, kish
-from sharding.analysis.measured import measured_labels, weights
+from sharding.analysis.measured import measured_labels, scored_by_people, weights
 from sharding.labels import machine_labels, outcome
 
 if TYPE_CHECKING:
@@ -125,8 +125,9 @@ def _difference(item: Audited, machine: float) -> Difference:
     )
     if not item.commits:
         return anything
-    human = outcome(held, measured_labels(item))
-    if human.disputed or human.best is None:
+    labels = measured_labels(item)
+    human = outcome(held, labels)
+    if human.disputed or human.best is None or not scored_by_people(labels):
         return anything._replace(state="left_out")
     if human.unknown:
         return anything._replace(value=-machine, state="unknown")

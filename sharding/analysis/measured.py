@@ -63,10 +63,20 @@ def findings(item: Audited, labels: Sequence[Label]) -> list[Finding]:
         own = [label for label in labels if label.turn == turn.number]
         for question in USER_QUESTIONS:
             finding = _yes_or_no(own, turn.number, question)
-            if finding.verdict != "unanswered" or (turn.number > 1 and turn.user.by != "script"):
+            asked = turn.user.by != "script" and (turn.number > 1 or question != "fitted")
+            if asked or finding.verdict != "unanswered":
                 found.append(finding)
         found += _judges(item.conversation.task, turn, own)
     return found
+
+
+def scored_by_people(labels: Sequence[Label]) -> bool:
+    """Without a single vote on a reply, the machine's score would pass for a confirmed one."""
+    return any(
+        ruling(about(labels, turn, kind)).label
+        for turn, kind in {(label.turn, label.kind) for label in labels}
+        if kind in ("label", "extraction", "score")
+    )
 
 
 def weights(sample: Sequence[Audited], answered: Collection[str]) -> dict[str, float]:

@@ -1,0 +1,164 @@
+"""How often the audit's 95% intervals cover a known truth, in seeded simulations.
+
+Usage: python benchmarks/coverage.py [AUDITS_PER_SCENARIO]
+"""
+
+import sys
+from typing import NamedTuple
+
+import numpy as np
+
+from sharding.analysis.audit_types import Group
+from sharding.analysis.corrected import Difference, correct
+from sharding.analysis.intervals import Cluster, korn_graubard
+
+REQUIRED = 0.93
+SKILL = (1.2, 0.8)
+"""The beta distribution of an instruction's true success rate."""
+FIFTH = 0.2
+DESIGNS = {"equal": (1, None), "hard": (3, 0.5), "easy": (0.25, 0.5), "thin": (3, 0.1)}
+"""For a fifth of the instructions: its errors against the mean, and its share of the sample."""
+
+
+class Scenario(NamedTuple):
+    error: float
+    """The share of turns that are mislabelled, and of conversations that are scored wrongly."""
+    size: int
+    errors: str
+    """"scattered", "clustered" (half come in bursts) or "bursts" (all do)."""
+    design: str
+    instructions: int = 100
+    one_way: bool = False
+    """Only right answers are misjudged, as by a failing extractor, so errors do not cancel."""
+
+
+SCENARIOS = [
+    Scenario(error, size, errors, design)
+    for error in (0.005, 0.02, 0.1)
+    for size in (20, 60, 200)
+    for errors, design in (
+        ("scattered", "equal"),
+        ("bursts", "equal"),
+        ("clustered", "hard"),
+        ("clustered", "easy"),
+    )
+] + [
+    Scenario(error, size, errors, design, instructions=600, one_way=True)
+    for error, size, errors, design in (
+        (0.005, 200, "bursts", "equal"),
+        (0.02, 60, "scattered", "thin"),
+        (0.02, 200, "clustered", "thin"),
+        (0.1, 60, "bursts", "thin"),
+        (0.1, 200, "scattered", "equal"),
+    )
+]
+
+
+class Result(NamedTuple):
+    """Shares of audits whose interval held the truth, and mean widths in points."""
+
+    rate: float
+    rate_width: float
+    study: float
+    """The truth is the true performance on the study's own instructions."""
+    source: float
+    """The truth is the true performance on all instructions like them."""
+    width: float
+    raw_width: float
+
+
+def draw(random, scenario, stratum):
+    """Positions and weights of a stratified sample."""
+    share = DESIGNS[scenario.design][1]
+    if share is None:
+        parts = [(np.arange(len(stratum)), scenario.size)]
+    else:
+        size = round(share * scenario.size)
+        parts = [(np.flatnonzero(stratum), size), (np.flatnonzero(~stratum), scenario.size - size)]
+    return [
+        (int(position), len(members) / size)
+        for members, size in parts
+        for position in random.choice(members, size, replace=False)
+    ]
+
+
+def one_audit(random, scenario):
+    instructions = scenario.instructions
+    runs = random.integers(5, 16, instructions)
+    of = np.repeat(np.arange(instructions), runs)
+    count = len(of)
+    apart = np.arange(instructions) < FIFTH * instructions
+    factor = DESIGNS[scenario.design][0]
+    rest = (1 - FIFTH * factor) / (1 - FIFTH)
+    risk = scenario.error * np.where(apart, factor, rest)
+    burst = {"scattered": 0, "clustered": 0.5, "bursts": 1}[scenario.errors]
+
+    def chances(risks):
+        """1 in a burst, and elsewhere what keeps the mean at `risks`."""
+        hit = random.random(len(risks)) < burst * risks
+        return np.where(hit, 1, (1 - burst) * risks / (1 - burst * risks))
+
+    turns = random.integers(2, 9, count)
+    wrong = random.binomial(turns, chances(risk[of]))
+
+    # A burst takes all turns of a conversation above, and all runs of an instruction here.
+    truth = (random.random(count) < random.beta(*SKILL, instructions)[of]).astype(float)
+    misjudged = random.random(count) < chances(risk)[of]
+    if scenario.one_way:
+        misjudged &= truth == 1
+    machine = np.where(misjudged, 1 - truth, truth)
+    # Half of the false passes ended early, so the audit cannot tell how they would have gone.
+    unknown = misjudged & (machine == 1) & (random.random(count) < 0.5)
+
+    sample = draw(random, scenario, apart[of])
+    rate, _ = korn_graubard([Cluster(int(wrong[i]), int(turns[i]), w) for i, w in sample])
+    differences = [
+        Difference("t", "c", str(of[i]), w, -1, -1, 0, "unknown")
+        if unknown[i]
+        else Difference("t", "c", str(of[i]), w, *[float(truth[i] - machine[i])] * 3)
+        for i, w in sample
+    ]
+    totals = np.bincount(of, machine)
+    scores = {str(i): (float(totals[i]), int(runs[i])) for i in range(instructions)}
+    found = correct(differences, [Group("a", "t", "sharded", "c", scores)])
+
+    def holds(estimate, value):
+        return estimate.low <= value <= estimate.high
+
+    return (
+        holds(rate, wrong.sum() / turns.sum()),
+        100 * (rate.high - rate.low),
+        holds(found.corrected, 100 * np.mean(np.bincount(of, truth) / runs)),
+        holds(found.corrected, 100 * SKILL[0] / sum(SKILL)),
+        found.corrected.high - found.corrected.low,
+        found.raw.high - found.raw.low,
+    )
+
+
+def simulate(scenario, audits):
+    random = np.random.default_rng(list(repr(scenario).encode()))
+    return Result(*np.mean([one_audit(random, scenario) for _ in range(audits)], axis=0))
+
+
+def main(audits=1000):
+    print(
+        "| Error | Sample | Errors | Design | Instructions | Rate covered | Width "
+        "| Study covered | Source covered | Width | Raw width |\n" + "|---" * 11 + "|"
+    )
+    worst = 1.0
+    for scenario in SCENARIOS:
+        r = simulate(scenario, audits)
+        worst = min(worst, r.rate, r.study, r.source)
+        print(
+            f"| {scenario.error:.1%} | {scenario.size} | {scenario.errors} | {scenario.design} "
+            f"| {scenario.instructions} "
+            f"| {r.rate:.1%} | {r.rate_width:.1f} | {r.study:.1%} | {r.source:.1%} "
+            f"| {r.width:.1f} | {r.raw_width:.1f} |",
+            flush=True,
+        )
+    print(f"\nLowest coverage: {worst:.1%}")
+    return 0 if worst >= REQUIRED else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(int, sys.argv[1:])))

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from sqlalchemy import Connection, func, insert, select
 
 from sharding.analysis import sampling
-from sharding.analysis.audit_types import Audited, AuditStats, Commit
+from sharding.analysis.audit_types import Audited, Commit
+from sharding.analysis.pooled import SampleStats, sample_stats
 from sharding.analysis.questions import open_questions
 from sharding.analysis.sampling import Design
 from sharding.labels import WHOLE, Label
@@ -200,9 +201,7 @@ class Samples:
                 if item.awaits(annotator)
             }
 
-    def stats(self, sample_id: str) -> AuditStats:
-        from sharding.analysis.audit_stats import audit_stats
-
+    def stats(self, sample_id: str) -> SampleStats:
         with self._database.read() as connection:
             sample = _find(connection, sample_id)
             frozen = connection.execute(
@@ -226,7 +225,7 @@ class Samples:
                             rows[key].probability,
                         )
                     )
-        return audit_stats(audited, population.thaw(frozen["population"]))
+        return sample_stats(audited, population.thaw(frozen["population"]))
 
 
 def _without_later_rescoring(found: Labelled, drawn_at: str) -> list[Label]:

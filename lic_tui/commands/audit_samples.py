@@ -92,6 +92,12 @@ def sample(
         drawn = samples.draw(design, bench.annotator)
         if size and drawn.size < size:
             shell.warn(f"Only {drawn.size:,} of the {size:,} asked for exist, so all were taken.")
+        items = samples.items(drawn.id)
+        if done := sum(bool(item.committed_by) for item in items):
+            shell.warn(
+                f"{done:,} of these were committed in an earlier sample, and count in this one "
+                "too. Another --seed gives another draw."
+            )
         if as_json:
             shell.say_json(_described(drawn) | {"items": samples.manifest(drawn.id)})
             return
@@ -103,7 +109,6 @@ def sample(
             ("Stratum", "Population", "Drawn", "Probability"),
             [(s.name, s.population, s.size, f"{s.size / s.population:.4g}") for s in drawn.strata],
         )
-        items = samples.items(drawn.id)
         loads = [f"{n} {sum(n in i.assignees for i in items):,}" for n in drawn.design.assignees]
         twice = sum(item.needed > 1 for item in items)
         shell.say(f"\nAssigned to: {', '.join(loads) or 'anybody'}. To be done twice: {twice:,}.")

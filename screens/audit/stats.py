@@ -15,7 +15,7 @@ from screens.bench import Bench
 from screens.page import tell
 from screens.text import literal
 from sharding.analysis import audit_tables
-from sharding.analysis.audit_types import AuditStats
+from sharding.analysis.pooled import SampleStats
 from sharding.value import LicError
 from storage.samples import Sample
 
@@ -78,7 +78,7 @@ class StatsView(VerticalScroll):
             return
         self._fill(sample, stats)
 
-    def _read(self, sample_id: str) -> tuple[Sample, AuditStats, set[str]]:
+    def _read(self, sample_id: str) -> tuple[Sample, SampleStats, set[str]]:
         samples = self._bench.study.samples
         withheld = samples.awaiting_blind(self._bench.annotator)
         return samples.find(sample_id), samples.stats(sample_id), withheld
@@ -88,7 +88,7 @@ class StatsView(VerticalScroll):
         self.query_one("#stats-summary", Static).update(message)
         self.query_one("#stats-boxes").display = False
 
-    def _fill(self, sample: Sample, stats: AuditStats) -> None:
+    def _fill(self, sample: Sample, stats: SampleStats) -> None:
         summary = literal(sample.name, "bold") + literal(f": {audit_tables.progress_line(stats)}")
         if not stats.progress.audited:
             self._only(summary + "\nNothing is committed yet. Audit the sample to get figures.")

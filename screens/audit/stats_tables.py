@@ -1,6 +1,6 @@
 """The boxes of the statistics view: a table to read, or one whose cells open their turns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from rich.table import Table as Grid
@@ -45,7 +45,7 @@ class Counts(DataTable[Text]):
 
     def __init__(self, name: str) -> None:
         super().__init__(id=f"{name}-counts", show_cursor=False)
-        self._turns: dict[tuple[int, int], tuple[str, Sequence[Place]]] = {}
+        self._turns: Mapping[tuple[int, int], tuple[str, Sequence[Place]]] = {}
 
     def fill(self, counts: TurnTable) -> None:
         cursor, self._turns = self.cursor_coordinate, counts.turns
@@ -89,6 +89,7 @@ class Box(VerticalGroup):
 
     DEFAULT_CSS = """
     Box { border: round $primary 50%; border-title-color: $text; border-title-style: bold; }
+    Box { border-subtitle-color: $text-muted; }
     Box:focus-within { border: round $primary; }
     Box > Static { padding: 0 1; }
     Box > Counts { height: auto; max-height: initial; background: transparent; }
@@ -107,7 +108,7 @@ class Box(VerticalGroup):
         table = content.table if isinstance(content, TurnTable) else content
         if isinstance(content, TurnTable) and isinstance(self._body, Counts):
             self._body.fill(content)
-            self.border_subtitle = "tab here, then enter or a click opens a cell's turns"
+            self.border_subtitle = "click a cell, or tab here and enter, for its turns"
         elif isinstance(self._body, Static):
             self._body.update(_grid(table))
         self.border_title = literal(table.title)

@@ -1,13 +1,18 @@
 """An audit's statistics as tables of words, which the command and the screen both show."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from sharding.analysis.audit_types import AuditStats, Estimate, Performance, Place
+from sharding.analysis.pooled import SampleStats
 
 NONE = "-"
 EFFECTS = ("hurt", "helped", "unchanged", "unknown")
+_FEW_CELLS = 8
+_WORTH_A_ROW = 5
+_MOST_NAMED = 4
 
 
 class Table(NamedTuple):
@@ -23,7 +28,7 @@ class TurnTable(NamedTuple):
     """A table of counts, with a title and the turns for each cell that counts any."""
 
     table: Table
-    turns: dict[tuple[int, int], tuple[str, Sequence[Place]]]
+    turns: Mapping[tuple[int, int], tuple[str, Sequence[Place]]]
 
 
 def counted(number: int, noun: str) -> str:
@@ -56,17 +61,17 @@ def rates(stats: AuditStats) -> Table:
         )
         for rate in stats.rates
     ]
-    left_out = [
-        f"{rate.title} Left out: {rate.disputed:,} disputed, {rate.unanswered:,} unsure."
-        for rate in stats.rates
-        if rate.disputed or rate.unanswered
-    ]
+    disputed = sum(rate.disputed for rate in stats.rates)
+    unsure = sum(rate.unanswered for rate in stats.rates)
+    caption = "Rates are weighted to the population; the counts are not."
+    if disputed or unsure:
+        caption += f" Left out: {disputed:,} disputed, {unsure:,} unsure or unanswered."
     return Table(
         "Rates",
         ("Question", "Rate", "95% interval", "Paper", "Yes"),
         rows,
-        "Rates are weighted to the population; the counts are not.",
-        _once(((rate.title, rate.note) for rate in stats.rates), len(rows)) + left_out,
+        caption,
+        _once(((rate.title, rate.note) for rate in stats.rates), len(rows)),
     )
 
 
@@ -82,7 +87,7 @@ def confusion(stats: AuditStats) -> TurnTable:
                 turns[row, column] = (f"Machine {machine}, people {human}", cell.turns)
         rows.append((machine, *counts))
     heads = [label if len(label) <= 7 else label[:6] for label in stats.labels]
-    caption = "Rows: the machine's label. Columns: the people's. Errors are off the diagonal."
+    caption = "Rows are the machine's labels; columns are the people's."
     return TurnTable(Table("Confusion matrix", ("Machine", *heads), rows, caption), turns)
 
 
@@ -116,7 +121,7 @@ def agreement(stats: AuditStats) -> Table:
             of.title,
             f"{of.items:,}",
             NONE if of.raw is None else f"{of.raw:.1%}",
-            *(NONE if value is None else f"{value:.2f}" for value in (of.alpha, of.ac1)),
+            *(NONE if value is None else f"{value:z.2f}" for value in (of.alpha, of.ac1)),
         )
         for of in shared
     ]
@@ -131,15 +136,16 @@ def agreement(stats: AuditStats) -> Table:
     )
 
 
-def performance(stats: AuditStats) -> Table:
+def performance(stats: SampleStats) -> Table:
     names = [f"{group.assistant} · {group.task} · {group.mode}" for group in stats.groups]
     uses = Counter(names)
-    named = [("Overall", stats.overall)] + [
+    cells = [
         (f"{name} · {group.condition_id[:6]}" if uses[name] > 1 else name, group)
         for name, group in zip(names, stats.groups, strict=True)
+        if len(names) <= _FEW_CELLS or group.audited >= _WORTH_A_ROW
     ]
-    if len(stats.groups) == 1:
-        named = named[1:]
+    overall = [] if len(names) == 1 else [("Overall", stats.overall)]
+    named = overall + [(f"all · {of.task} · {of.mode}", of) for of in stats.pooled] + cells
     rows = [
         (name, _score(of.raw), _corrected(of), f"{of.audited:,}", f"{of.changed:,}")
         for name, of in named
@@ -147,16 +153,21 @@ def performance(stats: AuditStats) -> Table:
     caption = "Mean best score out of 100, with 95% intervals."
     if any(of.corrected_at_most is not None for _, of in named):
         caption += " A corrected range runs from unknown outcomes all lost to all solved."
+    if unlisted := len(names) - len(cells):
+        caption += (
+            f" Not listed: {counted(unlisted, 'cell')} with under {_WORTH_A_ROW} audited;"
+            " `lic audit stats --json` has them."
+        )
     return Table(
         "Raw and corrected performance",
-        ("Cell", "Raw", "Corrected", "Audited", "Changed"),
+        ("Assistant · task · mode", "Raw", "Corrected", "Audited", "Changed"),
         rows,
         caption,
         _once(((name, of.note) for name, of in named), len(rows)),
     )
 
 
-def tables(stats: AuditStats) -> list[Table]:
+def tables(stats: SampleStats) -> list[Table]:
     return [
         rates(stats),
         performance(stats),
@@ -168,15 +179,22 @@ def tables(stats: AuditStats) -> list[Table]:
 
 
 def _once(notes: Iterable[tuple[str, str]], rows: int) -> list[str]:
-    """Each distinct note once, after the names of the rows that it is about."""
-    about: dict[str, list[str]] = {}
+    """Each sentence once, after the rows that it is about. Their counts become a range."""
+    about: dict[tuple[str, ...], list[tuple[str, list[int]]]] = {}
     for name, note in notes:
-        if note:
-            about.setdefault(note, []).append(name.rstrip("?"))
+        for sentence in filter(None, re.split(r"(?<=\.) ", note)):
+            parts = re.split(r"(\d+)", sentence)
+            about.setdefault(tuple(parts[::2]), []).append((name, [int(n) for n in parts[1::2]]))
     lines = []
-    for note, names in about.items():
-        more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
-        lines.append(note if len(names) == rows else f"{'; '.join(names[:3])}{more}: {note}")
+    for words, found in about.items():
+        names, numbers = zip(*found, strict=True)
+        ranges = [
+            f"{min(of)} to {max(of)}" if min(of) < max(of) else str(of[0])
+            for of in zip(*numbers, strict=True)
+        ]
+        sentence = "".join(word + n for word, n in zip(words, [*ranges, ""], strict=True))
+        where = ", ".join(names) if len(names) <= _MOST_NAMED else f"{len(names):,} rows"
+        lines.append(sentence if len(names) == rows else f"{where}: {sentence}")
     return lines
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from sharding.analysis.sampling import Design
+from sharding.conversation import Evaluation
 from sharding.labels import Label
 from sharding.value import LicError
 from storage.study import Study
@@ -87,3 +88,22 @@ def test_without_names_anybody_takes_what_still_needs_someone(study):
     audit(study, double, "ben")
     assert ids(study, sample, "cy") == [free, begun]
     assert ids(study, sample, "ana") == [double, single, begun, free]
+
+
+def test_later_conversations_rescoring_and_second_thoughts_do_not_move_the_figures(study):
+    sample = study.samples.draw(Design(size=20), "ana")
+    for key in ids(study, sample):
+        audit(study, key, "ana")
+    before = study.samples.stats(sample.id)
+    assert before.overall.raw.value == before.overall.corrected.value == 50
+    store(study, (conversation(f"late{i}") for i in range(20)))
+    answer = study.conversations.get("c0").conversation.turns[1].extraction
+    rescored = {"role": "machine", "extraction": answer, "evaluation": Evaluation(score=1)}
+    study.labels.add(
+        [
+            Label(conversation_id="c0", turn=2, kind="score", value="1", author="x", **rescored),
+            Label(conversation_id="c1", turn=1, kind="label", value="hedge", author="ana"),
+        ]
+    )
+    after = study.samples.stats(sample.id)
+    assert (after.rates, after.overall) == (before.rates, before.overall)

@@ -1,0 +1,43 @@
+from pathlib import Path
+
+import pytest
+
+from storage.study import Study
+from tests.command import lic, lic_json
+from tests.sampled import audit, conversation, store
+
+
+@pytest.fixture
+def study(private_home):
+    with Study(Path("study.db")) as opened:
+        store(opened, (conversation(i, task="math" if i < 30 else "code") for i in range(40)))
+        yield opened
+
+
+def test_a_drawn_sample_lists_its_probabilities_and_assignments(study):
+    flags = "--size 8 --seed 5 --stratify task,outcome --assign ana --assign ben --overlap 0.5"
+    drawn = lic_json("audit", "sample", *flags.split())
+    assert (drawn["size"], drawn["population"], drawn["design"]["blind"]) == (8, 40, True)
+    assert [stratum["name"] for stratum in drawn["strata"]] == ["code · solved", "math · solved"]
+    assert sum(1 / item["probability"] for item in drawn["items"]) == pytest.approx(40)
+    assert sum(len(item["assignees"]) for item in drawn["items"]) == 12
+    stored = [item.conversation_id for item in study.samples.items(drawn["id"])]
+    assert [item["conv_id"] for item in drawn["items"]] == stored
+
+
+def test_a_refused_draw_stores_nothing(study):
+    assert "Draw at least 2" in lic("audit", "sample", "--size", 1, expect=1).stderr
+    lic("audit", "sample", "--stratify", "colour", expect=2)
+    assert study.samples.all() == []
+
+
+def test_stats_say_what_to_do_until_there_are_figures(study):
+    assert "lic audit sample" in lic("audit", "stats").stdout
+    assert "Drew sample-1: 40 of 40" in lic("audit", "sample").stdout
+    assert "Nothing is committed" in lic("audit", "stats").stdout
+    audit(study, "c1", "ana", "hedge")
+    text = lic("audit", "stats", "--sample", "sample-1").stdout
+    for part in ("1 of 40 conversations audited", "95.2%", "1/2", "Corrected", "Confusion"):
+        assert part in text
+    found = lic_json("audit", "stats")
+    assert (found["sample"]["name"], found["progress"]["audited"]) == ("sample-1", 1)

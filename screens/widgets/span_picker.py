@@ -51,10 +51,14 @@ class SpanPicker(Dialog[Picked]):
         _key("x", "nothing", "No answer", "nothing", "x"),
     ]
 
-    def __init__(self, reply: str, candidates: Sequence[Span], span: Span | None) -> None:
+    def __init__(
+        self, reply: str, candidates: Sequence[Span], span: Span | None, *, suggest: bool = True
+    ) -> None:
+        """With no `span`, the last candidate is selected, unless `suggest` is off."""
         super().__init__("Select the answer")
-        self._reply, self._candidates = reply, sorted(candidates)
-        self._first = span or (self._candidates[-1] if candidates else (0, 0))
+        self._reply, self._candidates = reply, sorted(set(candidates))
+        end = len(reply.rstrip())
+        self._first = span or (self._candidates[-1] if candidates and suggest else (end, end))
         # `visible` keeps every offset and leaves "\n" as the only line break.
         self._area = TextArea(
             visible(reply), read_only=True, compact=True, highlight_cursor_line=False
@@ -95,7 +99,10 @@ class SpanPicker(Dialog[Picked]):
         self.query_one("#picked", Static).update(shown)
 
     def action_candidate(self, by: int) -> None:
-        ordered, span = self._candidates[::by], self.span
+        span = self.span
+        # With nothing selected, the nearest candidate before the cursor is the likeliest.
+        by = -1 if span[0] == span[1] else by
+        ordered = self._candidates[::by]
         beyond = [other for other in ordered if (other > span if by > 0 else other < span)]
         if ordered:
             self._select((beyond or ordered)[0])

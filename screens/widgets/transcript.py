@@ -13,7 +13,7 @@ from textual.widgets import Static
 from screens.text import literal
 from screens.widgets.transcript_text import EVERYTHING, Shown, TurnText, turn_text
 from sharding.conversation import Conversation, Turn
-from sharding.labels import Label
+from sharding.labels import WHOLE, Label
 
 _GUTTER_FROM = 84
 """The width from which speakers stand beside their text, and not above it."""
@@ -56,7 +56,7 @@ class TurnView(VerticalGroup):
 
     def show(self, conversation: Conversation, labels: Sequence[Label], shown: Shown) -> None:
         turn = conversation.turns[self.number - 1]
-        own = [label for label in labels if label.turn == self.number]
+        own = [label for label in labels if label.turn in (self.number, WHOLE)]
         if (source := (conversation.id, turn, own, shown)) != self._source:
             self._source = source
             text = turn_text(conversation, turn, own, shown)

@@ -22,21 +22,43 @@ Correction = Callable[[Corrector, Turn, Sequence[Label]], Awaitable[list[Label]]
 """Makes labels from the turn in force and the labels that may be shown."""
 
 
+LABEL_KEYS = [
+    Binding(
+        str(key),
+        f"label('{label}')",
+        f"Label as {label_name(label)}",
+        show=False,
+        id=f"correct.{label}",
+        tooltip=f"The reply {meaning}",
+    )
+    for key, (label, meaning) in enumerate(LABELS.items(), 1)
+]
+
+
+def picking(picked: Picked) -> Correction:
+    """Selecting an answer also says that the reply is an attempt."""
+
+    async def correction(by: Corrector, turn: Turn, _: Sequence[Label]) -> list[Label]:
+        labels = [await by.extraction(turn.number, picked.span)]
+        if picked.span and not turn.attempted:
+            labels.insert(0, by.answer(turn.number, "label", ATTEMPT))
+        return labels
+
+    return correction
+
+
+async def overruling(by: Corrector, turn: Turn, _: Sequence[Label]) -> list[Label]:
+    if turn.extraction is None:
+        raise LicError(f"Turn {turn.number} has no answer to score. Select one first.")
+    correct = turn.evaluation is not None and turn.evaluation.correct
+    return [by.score(turn.number, turn.extraction, float(not correct))]
+
+
 class CorrectableTranscript(Transcript):
     """Corrections are committed in the order of their keys, and only then drawn."""
 
     BINDINGS = [
-        *(
-            Binding(
-                str(key),
-                f"label('{label}')",
-                f"Label as {label_name(label)}",
-                show=False,
-                id=f"correct.{label}",
-                tooltip=f"The reply {meaning}",
-            )
-            for key, (label, meaning) in enumerate(LABELS.items(), 1)
-        ),
+        *LABEL_KEYS,
         Binding("e", "pick", "Answer", id="correct.answer", tooltip="Select it in the reply"),
         Binding(
             "o", "overrule", "Score", id="correct.score", tooltip="Overrule it: correct or wrong"
@@ -84,15 +106,8 @@ class CorrectableTranscript(Transcript):
             return
 
         def take(picked: Picked | None) -> None:
-            async def correction(by: Corrector, now: Turn, _: Sequence[Label]) -> list[Label]:
-                assert picked is not None
-                labels = [await by.extraction(now.number, picked.span)]
-                if picked.span and not now.attempted:
-                    labels.insert(0, by.answer(now.number, "label", ATTEMPT))
-                return labels
-
             if picked:
-                self.correct(correction, turn.number)
+                self.correct(picking(picked), turn.number)
 
         reply, extraction = turn.reply.text, self._in_force(turn, self.labels).extraction
         candidates = get_task(conversation.task).candidates(reply)
@@ -100,13 +115,7 @@ class CorrectableTranscript(Transcript):
         self.app.push_screen(SpanPicker(reply, candidates, span), take)
 
     def action_overrule(self) -> None:
-        async def correction(by: Corrector, turn: Turn, _: Sequence[Label]) -> list[Label]:
-            if turn.extraction is None:
-                raise LicError(f"Turn {turn.number} has no answer to score. Select one first.")
-            correct = turn.evaluation is not None and turn.evaluation.correct
-            return [by.score(turn.number, turn.extraction, float(not correct))]
-
-        self.correct(correction)
+        self.correct(overruling)
 
     def action_withdraw(self) -> None:
         async def correction(by: Corrector, turn: Turn, labels: Sequence[Label]) -> list[Label]:

@@ -1,18 +1,28 @@
 """What a transcript says about a turn, and what it may not say."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from textual.content import Content
 
 from screens.text import literal, one_line
+from sharding.answers import FINE, latest
 from sharding.conversation import Conversation, Evaluation, Turn
-from sharding.labels import Label, about, standing, votes
+from sharding.labels import UNSURE, WHOLE, Kind, Label, about, standing
 from sharding.simulation.loop import prompt_was_cut
 
 ANSWER_STYLE = "bold underline $text-accent on $accent 20%"
 _MUTED = "$text-muted"
+QUESTION_NAMES: dict[Kind, str] = {
+    "one_shard": "one shard",
+    "fitted": "fitted",
+    "distorted": "distorted",
+    "label": "label",
+    "extraction": "answer",
+    "score": "score",
+    "valid": "valid",
+}
 _FINISHES = {
     "truncated": "cut off at the token cap",
     "refused": "refused by the model",
@@ -75,20 +85,24 @@ def turn_text(
         reply = literal("(empty reply)", f"italic {_MUTED}")
 
     lines = [literal(f"! {note}", "$text-warning") for note in _warnings(conversation, turn)]
-    if judged := _judgement(in_force, shown):
+    if judged := judgement(in_force, shown):
         lines.append(Content.assemble(("◆ ", "$text-primary"), judged))
     if shown.scores and in_force.evaluation and in_force.evaluation.detail:
         lines.append(literal(f"  {in_force.evaluation.detail}", _MUTED))
-    if corrections := _corrections(turn, labels, shown):
+    kinds: list[Kind] = ["label", "extraction", "score"]
+    if corrections := _answers(labels, turn.number, kinds if shown.scores else kinds[:2]):
         lines += corrections
-        if machine := _judgement(turn, shown):
+        if machine := judgement(turn, shown):
             lines.append(literal(f"◇ machine: {machine.plain}", _MUTED))
     if disputed:
         lines.append(literal("≠ disputed: annotators differ", "bold $text-warning"))
+    lines += _answers(labels, turn.number, ["note"])
+    if turn.number == len(conversation.turns):
+        lines += _answers(labels, WHOLE, ["valid", "note"])
 
     model = f" {conversation.condition.assistant}" if shown.models else ""
     assistant = Content.assemble(("assistant", "bold $text-secondary"), literal(model, _MUTED))
-    message = literal(turn.user.text)
+    message = Content("\n").join([literal(turn.user.text), *_answers(labels, turn.number, FINE)])
     return TurnText(_writer(turn, shown), message, assistant, reply, Content("\n").join(lines))
 
 
@@ -124,7 +138,7 @@ def _warnings(conversation: Conversation, turn: Turn) -> list[str]:
     return notes
 
 
-def _judgement(turn: Turn, shown: Shown) -> Content:
+def judgement(turn: Turn, shown: Shown) -> Content:
     parts = [one_line(label_name(turn.label), "bold")] if turn.label else []
     if turn.extraction:
         failed = literal("no answer found", "$text-warning")
@@ -138,18 +152,23 @@ def _quoted(answer: str) -> Content:
     return Content.assemble('"', one_line(answer, limit=40), '…"' if len(answer) > 40 else '"')
 
 
-def _corrections(turn: Turn, labels: Sequence[Label], shown: Shown) -> list[Content]:
+def _answers(labels: Sequence[Label], turn: int, kinds: Iterable[Kind]) -> list[Content]:
+    """A line for each person, with their present answers."""
     said: dict[str, list[str]] = {}
-    for role in ("annotator", "adjudicator"):
-        for kind in ("label", "extraction", "score"):
-            for label in votes(about(labels, turn.number, kind), role):
-                author = label.author if role == "annotator" else f"{label.author} (adjudicator)"
-                if kind != "score" or shown.scores:
-                    said.setdefault(author, []).append(_correction(label))
+    for kind in kinds:
+        given = [label for label in about(labels, turn, kind) if label.role != "machine"]
+        for author, role in dict.fromkeys((label.author, label.role) for label in given):
+            if label := latest(given, turn, kind, author, role):
+                who = author if role == "annotator" else f"{author} (adjudicator)"
+                said.setdefault(who, []).append(answer_text(label))
     return [literal(f"✎ {who}: {' · '.join(what)}", "$text-accent") for who, what in said.items()]
 
 
-def _correction(label: Label) -> str:
+def answer_text(label: Label) -> str:
+    if label.kind == "note":
+        return f"note: {label.value}"
+    if label.value == UNSURE or label.kind in (*FINE, "valid"):
+        return f"{QUESTION_NAMES[label.kind]} {label.value}"
     if label.kind == "score" and label.extraction and label.evaluation:
         return f"{_quoted(label.extraction.text).plain} {score_text(label.evaluation.score).plain}"
     if label.extraction:

@@ -1,0 +1,119 @@
+"""The transcript with one question in focus, and the panes beside it."""
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Vertical, VerticalScroll
+from textual.content import Content
+from textual.widgets import Input, Static
+
+from screens.audit import wording
+from screens.audit.queues import Item, Queue
+from screens.audit.sitting import Sitting
+from screens.page import reporting
+from screens.text import literal, one_line
+from screens.widgets.paged_list import PagedList
+from screens.widgets.transcript import Transcript
+from sharding.analysis.suspects import Suspect
+from sharding.answers import FINE
+
+
+class FocusedTranscript(Transcript, inherit_bindings=False):
+    """Its cursor is the screen's to move."""
+
+    BINDINGS = [
+        Binding("shift+up,K", "scroll_up", "Scroll up", show=False, id="transcript.up"),
+        Binding("shift+down,J", "scroll_down", "Scroll down", show=False, id="transcript.down"),
+        Binding("pageup", "page_up", show=False),
+        Binding("pagedown", "page_down", show=False),
+    ]
+    on_message_part = False
+    """Whether the user's message is in question, and not the reply."""
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._reveal_cursor)
+
+    def _reveal_cursor(self) -> None:
+        if not (self.cursor and self.on_message_part):
+            super()._reveal_cursor()
+            return
+        # The message is judged against the reply before it, so that one stays in view.
+        view, height = self._views[self.cursor - 1], self.scrollable_content_region.height
+        top = view.virtual_region.y
+        below = max(view.children[0].outer_size.height + 1 if view.children else 0, height // 3)
+        self.scroll_to(y=min(top, top + below - height), animate=False)
+
+
+class Desk(Vertical):
+    def __init__(self) -> None:
+        super().__init__()
+        self.transcript = FocusedTranscript(id="transcript")
+        self._question = Static(id="question")
+
+    def compose(self) -> ComposeResult:
+        yield self.transcript
+        yield self._question
+
+    def show(self, sitting: Sitting, suspect: Suspect | None, annotator: str) -> None:
+        transcript, conversation = self.transcript, sitting.conversation
+        transcript.show(conversation, sitting.labels, sitting.shown)
+        transcript.on_message_part = sitting.question.kind in FINE
+        transcript.go_to(sitting.question.turn or len(conversation.turns))
+        transcript.border_title = wording.title(sitting)
+        transcript.border_subtitle = wording.subtitle(sitting)
+        self._question.update(wording.question(sitting, suspect, annotator))
+        self._question.border_title = wording.steps(sitting)
+        left = f"{len(sitting.open)} open" if sitting.sampled else ""
+        self._question.border_subtitle = "adjudicating" if sitting.adjudicating else left
+
+
+class Reference(Vertical):
+    """The shards, and what each label means."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._shards = Static()
+        self.scroll = VerticalScroll(self._shards, id="shards")
+        self.scroll.border_title = "Shards"
+
+    def compose(self) -> ComposeResult:
+        yield self.scroll
+        definitions = Static(wording.definitions(), id="definitions")
+        definitions.border_title = "The reply is labelled … if it"
+        yield definitions
+
+    def show(self, sitting: Sitting) -> None:
+        self._shards.update(wording.shards(sitting))
+
+
+class QueuePane(Vertical):
+    def __init__(self, queue: Queue) -> None:
+        super().__init__()
+        self.queue = queue
+        self.search = Input(placeholder="/ search ids and text", compact=True)
+        self.filters = Static(id="filters")
+        self.entries = PagedList(self._fetch, self._draw, row_height=2)
+
+    def compose(self) -> ComposeResult:
+        yield self.search
+        yield self.filters
+        yield self.entries
+
+    def show(self, queue: Queue) -> None:
+        if queue is not self.queue:
+            self.queue, self.entries.current = queue, None
+        self.border_title = one_line(queue.title)
+        self.border_subtitle = f"{queue.held_back} held back: blind" if queue.held_back else ""
+        self.entries.reload(queue.current.seq if queue.current else None)
+
+    def _fetch(
+        self, *, limit: int, after: int | None = None, before: int | None = None
+    ) -> list[Item]:
+        with reporting(self):
+            return self.queue.page(limit=limit, after=after, before=before)
+        return []
+
+    def _draw(self, item: Item, width: int) -> Content:
+        badge = literal(item.badge, "$text-muted")
+        name = one_line(f"{'✓ ' * item.done}{item.name}", "$text-success" if item.done else "")
+        name = name.truncate(max(1, width - badge.cell_length - 1), ellipsis=True, pad=True)
+        return Content.assemble(name, " ", badge, "\n", one_line(item.detail, "$text-muted"))

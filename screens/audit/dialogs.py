@@ -1,0 +1,120 @@
+"""Audit's small dialogs: a note, the filters of Browse, and the choice of a sample."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal
+from textual.content import Content
+from textual.widgets import Button, Input, OptionList
+
+from screens.bench import Bench
+from screens.dialogs import Dialog
+from screens.text import one_line
+from sharding.conversation import LABELS
+from sharding.visible import visible
+from storage.conversations import OUTCOMES, ConversationFilter
+
+
+class NoteDialog(Dialog[str]):
+    AUTO_FOCUS = "Input"
+
+    def __init__(self, heading: str, note: str) -> None:
+        super().__init__(heading)
+        self._note = note
+
+    def body(self) -> ComposeResult:
+        hint = "Enter saves; an empty note removes yours"
+        yield Input(visible(self._note), hint, compact=True, select_on_focus=False)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.dismiss(self._note if event.value == visible(self._note) else event.value.strip())
+
+
+class Ticks(OptionList):
+    """Textual's SelectionList tells ticked from unticked by colour alone."""
+
+    BINDINGS = [Binding("space", "select", "Tick", id="filter.tick")]
+
+    def __init__(self, values: Sequence[str], ticked: Sequence[str], id: str) -> None:
+        self._values, self.ticked = values, list(ticked)
+        super().__init__(*map(self._line, values), id=id)
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        value = self._values[event.option_index]
+        (self.ticked.remove if value in self.ticked else self.ticked.append)(value)
+        self.replace_option_prompt_at_index(event.option_index, self._line(value))
+
+    def _line(self, value: str) -> Content:
+        return Content("[✓] " if value in self.ticked else "[ ] ") + one_line(value)
+
+
+class FilterDialog(Dialog[ConversationFilter]):
+    DEFAULT_CSS = """
+    FilterDialog > #dialog { width: 100; }
+    FilterDialog #facets { layout: grid; grid-size: 3 2; height: 18; }
+    FilterDialog Ticks, FilterDialog Ticks:focus {
+        height: 100%; padding: 0; border: round $foreground 30%; border-title-color: $text;
+        scrollbar-size-vertical: 1;
+    }
+    FilterDialog Ticks:focus { border: round $accent; }
+    """
+    AUTO_FOCUS = "Ticks"
+    BINDINGS = [
+        Binding("enter", "apply", "Apply", key_display="enter", priority=True, id="filter.apply"),
+        Binding("x", "clear", "Clear all", id="filter.clear"),
+    ]
+
+    def __init__(self, bench: Bench, where: ConversationFilter) -> None:
+        super().__init__("Filters · space ticks, tab goes to the next list")
+        facets = bench.study.conversations.facets()
+        self._where = where
+        self._facets = {
+            "tasks": ("Task", facets.tasks),
+            "assistants": ("Model", facets.assistants),
+            "modes": ("Mode", facets.modes),
+            "labels": ("Machine label", list(LABELS)),
+            "outcomes": ("Outcome", list(OUTCOMES)),
+        }
+
+    def body(self) -> ComposeResult:
+        with Horizontal(id="facets"):
+            for field, (title, values) in self._facets.items():
+                options = Ticks(values, getattr(self._where, field), field)
+                options.border_title = title
+                yield options
+        with Horizontal(classes="buttons"):
+            yield Button("Apply", "primary", compact=True, action="screen.apply")
+            yield Button("Clear all", compact=True, action="screen.clear")
+
+    def action_apply(self) -> None:
+        ticked: dict[str, Any] = {str(x.id): x.ticked for x in self.query(Ticks)}
+        self.dismiss(replace(self._where, **ticked))
+
+    def action_clear(self) -> None:
+        self.dismiss(ConversationFilter(text=self._where.text))
+
+
+class SampleDialog(Dialog[str]):
+    DEFAULT_CSS = "SampleDialog OptionList { max-height: 16; }"
+    AUTO_FOCUS = "OptionList"
+
+    def __init__(self, bench: Bench) -> None:
+        super().__init__("Samples")
+        self._bench = bench
+        self._samples = bench.study.samples.all()[::-1]
+
+    def body(self) -> ComposeResult:
+        lines, me = [], self._bench.annotator
+        for sample in self._samples:
+            mine = self._bench.study.samples.items(sample.id, me)
+            done = sum(me in item.committed_by for item in mine)
+            kind = "blind" if sample.blind else "not blind"
+            said = f"{sample.name} · {sample.size} conversations · {kind}"
+            lines.append(one_line(f"{said} · {done} of my {len(mine)} done"))
+        yield OptionList(*lines, compact=True)
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.dismiss(self._samples[event.option_index].id)

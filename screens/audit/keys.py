@@ -1,0 +1,58 @@
+"""The keys of Audit, most useful first."""
+
+from dataclasses import replace
+
+from textual.binding import Binding, BindingType
+
+from screens.widgets.transcript_keys import LABEL_KEYS
+
+GUIDE = (
+    "Suspects are likely errors, found by rule: take the fix, correct the turn, or agree with the "
+    "machine. Samples are random and give the error rates: answer every question, then commit. "
+    "In a blind sample the machine's view is hidden until then. Each answer is saved as you give "
+    "it, and the machine's labels are kept beside yours."
+)
+VIEWS = {"suspects": "S", "samples": "R", "browse": "B", "disputes": "D", "stats": "T"}
+
+
+def _key(key: str, action: str, name: str, tooltip: str, *, show: bool = False) -> Binding:
+    display = {"enter": "enter", "escape": "esc"}.get(key)
+    named = action.replace("('", ".").replace("(", ".").rstrip("')")
+    return Binding(key, action, name, show, display, True, tooltip, f"audit.{named}")
+
+
+# With priority, the app finishes one key before it reads the next. A key typed ahead therefore
+# lands on the question that follows, and never on the one that is still being saved.
+_KEYS = [
+    _key("c", "commit", "Commit", "Hand in my answers, and see the machine's", show=True),
+    _key("enter", "go_on", "Next", "Go on to the next conversation", show=True),
+    _key("t", "take_fix", "Fix", "Take the offered fix and move on", show=True),
+    _key("a", "agree", "Agree", "Confirm what is shown and move on", show=True),
+    _key("f", "all_fine", "All fine", "One whole shard, fitting and not distorted", show=True),
+    *(replace(key, priority=True) for key in LABEL_KEYS),
+    _key("y", "reply('yes')", "Yes", "Answer the question in focus"),
+    _key("n", "reply('no')", "No", "Answer the question in focus"),
+    _key("e", "pick", "Answer", "Select it in the reply", show=True),
+    _key("o", "overrule", "Score", "Overrule the evaluator: correct or wrong", show=True),
+    _key("question_mark", "unsure", "Unsure", "Cast no vote and move on", show=True),
+    _key("m", "note", "Note", "Write a note on this turn", show=True),
+    _key("u", "undo", "Undo", "Take back my last answer, wherever it was", show=True),
+    _key("b", "back", "Back", "Return to where I last answered or skipped", show=True),
+    _key("s", "skip", "Skip", "Leave this item for later"),
+    _key("i", "reference", "Shards", "Show the shards and the label definitions", show=True),
+    _key("down,j", "turn(1)", "Next turn", "After the last comes the whole conversation"),
+    _key("up,k", "turn(-1)", "Previous turn", ""),
+    _key("right", "step(1)", "Next question", "The user's message has questions too"),
+    _key("left", "step(-1)", "Previous question", ""),
+    _key("v", "whole", "Valid overall", "Go to the question about the whole conversation"),
+    _key("l", "list", "List", "Go to the queue", show=True),
+    _key("escape", "leave", "Turn", "Go back to the turn in focus", show=True),
+    _key("slash", "search", "Search", "Find conversations by id or text"),
+    _key("F", "filter", "Filter", "By task, model, mode, label and outcome"),
+    _key("d", "draw", "Draw a sample", "Freeze a new random sample"),
+    _key("p", "choose", "Pick a sample", "Work on another sample"),
+    _key("r", "reload", "Reload", "Look again, after imports, runs or colleagues' work"),
+    *(_key(key, f"view('{view}')", view.title(), "Show this view") for view, key in VIEWS.items()),
+]
+BINDINGS: list[BindingType] = [*_KEYS]
+ACTIONS = {key.action.partition("(")[0] for key in _KEYS}

@@ -1,0 +1,184 @@
+"""The lists that Audit works through. None of them gives away what awaits a blind audit."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from screens.bench import Bench
+from screens.widgets.transcript_text import QUESTION_NAMES
+from sharding.analysis.suspects import Suspect
+from sharding.labels import WHOLE, Kind
+from storage.conversations import ConversationEntry, ConversationFilter
+from storage.disputes import find_disputes
+
+_KINDS: dict[str, Kind] = {
+    "classifier": "label",
+    "extractor": "extraction",
+    "evaluator": "score",
+    "user": "one_shard",
+}
+
+
+@dataclass
+class Item:
+    seq: int
+    conversation_id: str
+    turn: int | None = None
+    kind: Kind | None = None
+    detail: str = ""
+    done: bool = False
+    suspect: Suspect | None = None
+    name: str = ""
+    badge: str = ""
+
+
+class Queue:
+    """A list that is held in memory. Items keep their place when they are done."""
+
+    def __init__(self, bench: Bench, title: str, empty: str, items: Iterable[Item] = ()) -> None:
+        self.bench, self.title, self.empty = bench, title, empty
+        self.items = [replace(item, seq=seq) for seq, item in enumerate(items)]
+        self.held_back = 0
+        self.current: Item | None = None
+
+    def page(
+        self, *, limit: int, after: int | None = None, before: int | None = None
+    ) -> list[Item]:
+        if before is not None:
+            found = self.items[: max(0, before)][-limit:]
+        else:
+            start = 0 if after is None else max(0, after + 1)
+            found = self.items[start : start + limit]
+        if unnamed := [item for item in found if not item.name]:
+            where = ConversationFilter(ids=[item.conversation_id for item in unnamed])
+            names = {
+                entry.id: entry.task_id for entry in self.bench.study.conversations.page(where)
+            }
+            for item in unnamed:
+                item.name = names.get(item.conversation_id) or item.conversation_id
+        return found
+
+    def following(self) -> Item | None:
+        """The next item that is not done, going round to those that were skipped."""
+        start = self.current.seq + 1 if self.current else 0
+        return next((x for x in self.items[start:] + self.items[:start] if not x.done), None)
+
+    def progress(self) -> str:
+        return f"{sum(item.done for item in self.items)}/{len(self.items)} done"
+
+
+def _of_turns(bench: Bench, title: str, empty: str, items: list[Item]) -> Queue:
+    awaiting = bench.study.samples.awaiting_blind(bench.annotator)
+    free = [item for item in items if item.conversation_id not in awaiting]
+    for item in free:
+        item.badge = "whole" if item.turn == WHOLE else f"turn {item.turn}"
+    queue = Queue(bench, title, empty, free)
+    queue.held_back = len(items) - len(free)
+    if queue.held_back:
+        queue.empty = "All of these are in conversations that await your blind audit. R goes there."
+    return queue
+
+
+def suspect_queue(bench: Bench, suspects: Iterable[Suspect]) -> Queue:
+    items = [
+        Item(0, s.conversation_id, s.turn, _KINDS[s.component], _summary(s), suspect=s)
+        for s in suspects
+    ]
+    empty = (
+        "No suspect is open.\n\nSuspects are likely errors of the judges, found by rule. "
+        "They say nothing about error rates: for those, audit a sample (R)."
+    )
+    return _of_turns(bench, "Suspects", empty, items)
+
+
+def _summary(suspect: Suspect) -> str:
+    return f"{suspect.component}{' · changes score' * suspect.changes_score}"
+
+
+def dispute_queue(bench: Bench) -> Queue:
+    items = [
+        Item(0, conversation_id, turn, kind, f"≠ {QUESTION_NAMES[kind]}")
+        for conversation_id, (turn, kind) in find_disputes(bench.study.database)
+    ]
+    empty = (
+        "No dispute is open.\n\nWhere two annotators answer a question differently, "
+        "it comes here to be adjudicated."
+    )
+    return _of_turns(bench, "Disputes", empty, items)
+
+
+def turn_queue(bench: Bench, title: str, turns: Iterable[tuple[str, int]]) -> Queue:
+    items = [Item(0, conversation_id, turn) for conversation_id, turn in turns]
+    return _of_turns(bench, title, "No turn is in this cell. T goes back.", items)
+
+
+class SampleQueue(Queue):
+    """An annotator's share of a sample: by default, of the newest one with work left."""
+
+    def __init__(self, bench: Bench, sample_id: str | None) -> None:
+        samples, me = bench.study.samples, bench.annotator
+        newest = samples.all()[::-1]
+        chosen = [sample for sample in newest if sample.id == sample_id] or [
+            sample
+            for sample in newest
+            if any(me not in item.committed_by for item in samples.items(sample.id, me))
+        ]
+        self.sample = next(iter(chosen or newest), None)
+        if self.sample is None:
+            empty = (
+                "No sample yet. Press d to draw one.\n\nError rates and corrected scores come "
+                "only from a random sample of whole conversations, audited blind."
+            )
+            super().__init__(bench, "Samples", empty)
+            return
+        items = [
+            Item(0, item.conversation_id, done=me in item.committed_by)
+            for item in samples.items(self.sample.id, me)
+        ]
+        empty = f"Nothing in this sample is assigned to {me}. p picks another, d draws one."
+        super().__init__(bench, self.sample.name, empty, items)
+
+
+class BrowseQueue(Queue):
+    """Every conversation that passes a filter, paged in SQL."""
+
+    def __init__(self, bench: Bench, where: ConversationFilter) -> None:
+        empty = "Nothing matches. / changes the search, and F the filters."
+        super().__init__(bench, "Browse", empty)
+        self.where = where
+        self.awaiting = bench.study.samples.awaiting_blind(bench.annotator)
+        # Merely being listed under such a filter would give a hidden value away.
+        self._telling = bool(where.assistants or where.labels or where.outcomes)
+        self._count = sum(bench.study.conversations.counts(where).values())
+        if self._telling and self.awaiting:
+            hidden = bench.study.conversations.counts(replace(where, ids=list(self.awaiting)))
+            self._count -= sum(hidden.values())
+            self.held_back = len(self.awaiting)
+
+    def page(
+        self, *, limit: int, after: int | None = None, before: int | None = None
+    ) -> list[Item]:
+        entries = self.bench.study.conversations.page(
+            self.where,
+            after=after,
+            before=before,
+            limit=limit + self.held_back,
+            newest_first=before is not None,
+        )
+        listed = [e for e in entries if not (self._telling and e.id in self.awaiting)]
+        return [self._item(entry) for entry in listed[:limit]]
+
+    def following(self) -> Item | None:
+        return next(iter(self.page(limit=1, after=self.current and self.current.seq)), None)
+
+    def progress(self) -> str:
+        return f"{self._count:,}"
+
+    def _item(self, entry: ConversationEntry) -> Item:
+        item = Item(entry.seq, entry.id, name=entry.task_id)
+        if entry.id in self.awaiting:
+            return replace(item, detail="awaits your blind audit")
+        scores = (entry.best, entry.audited_best)
+        badge = "→".join(dict.fromkeys("?" if s is None else f"{100 * s:.0f}" for s in scores))
+        mark = "≠ " if entry.disputed else "✎ " * entry.labelled
+        badge = mark + (badge if entry.state == "finished" else entry.state)
+        return replace(item, badge=badge, detail=f"{entry.mode} · {entry.assistant}")

@@ -1,0 +1,141 @@
+"""What Audit says around the transcript: the title, the question and the reference pane."""
+
+from textual.content import Content
+
+from screens.audit.sitting import Sitting
+from screens.text import literal, one_line
+from screens.widgets.transcript_text import (
+    QUESTION_NAMES,
+    answer_text,
+    judgement,
+    label_name,
+)
+from sharding.analysis.suspects import Suspect
+from sharding.answers import FINE, differences, outcome_text
+from sharding.conversation import LABELS
+from sharding.labels import UNSURE, WHOLE, Kind, machine_labels, outcome
+from sharding.tasks import get_task
+
+_MUTED, _KEY = "$text-muted", "bold $text-accent"
+_ASKED: dict[Kind, str] = {
+    "one_shard": "Does the message reveal exactly one shard, whole?",
+    "fitted": "Does the shard fit the reply before it?",
+    "distorted": "Does the message distort the shard?",
+    "extraction": "Which part of the reply is its answer?",
+    "score": "Is the answer correct?",
+    "valid": "Is the conversation valid overall?",
+}
+_SHORT = {"answer_attempt": "attempt", "clarification": "clarify", "interrogation": "interrogate"}
+
+
+def title(sitting: Sitting) -> Content:
+    conversation = sitting.conversation
+    parts = [conversation.task_id, conversation.condition.mode]
+    return one_line(" · ".join(parts + [conversation.condition.assistant] * sitting.shown.models))
+
+
+def subtitle(sitting: Sitting) -> Content:
+    if sitting.blind:
+        return literal(
+            "seen before: counts as not blind" if sitting.seen_before else "blind", "bold"
+        )
+    conversation, labels = sitting.conversation, sitting.labels
+    machine = outcome_text(outcome(conversation, machine_labels(labels)))
+    audited = outcome_text(outcome(conversation, labels))
+    return literal(f"score {audited}" + f" (machine {machine})" * (machine != audited))
+
+
+def steps(sitting: Sitting) -> Content:
+    """The questions about the turn in focus, and which of them are answered."""
+    number, count = sitting.question.turn, len(sitting.conversation.turns)
+    parts = [literal("Whole conversation" if number == WHOLE else f"Turn {number}/{count}", "bold")]
+    for question in sitting.questions:
+        if question.turn == number:
+            mine, here = sitting.mine(question), question == sitting.question
+            mark = "" if mine is None else " ?" if mine.value == UNSURE else " ✓"
+            name = f"{'▸' * here}{QUESTION_NAMES[question.kind]}{mark}"
+            parts.append(literal(name, _KEY if here else _MUTED))
+    return Content(" · ").join(parts)
+
+
+def question(sitting: Sitting, suspect: Suspect | None, annotator: str) -> Content:
+    lines = []
+    if suspect:
+        lines.append(one_line(f"! {suspect.reason}", "$text-warning", limit=220))
+        if suspect.fix:
+            lines.append(_keys(t=f"take the fix: {one_line(suspect.fix.description, limit=140)}"))
+    if sitting.committed:
+        lines += _differences(sitting, annotator)
+    kind, turn = sitting.question.kind, sitting.turn
+    if kind in FINE and turn:
+        shard = sitting.instruction.shard(turn.user.shard_id) if sitting.instruction else None
+        if shard:
+            said = one_line(shard.text, limit=220)
+            lines.append(Content.assemble(one_line(f"Shard {shard.id}:", _MUTED), " ", said))
+        elif turn.user.shard_id is None:
+            lines.append(literal("No shard is recorded for this message.", _MUTED))
+        else:
+            lines.append(literal("Its shard is not in the study. Import the instruction.", _MUTED))
+    if kind == "label":
+        names = (_SHORT.get(label, label).replace("discussion", "discuss") for label in LABELS)
+        lines.append(_keys(" ", **{str(key): name for key, name in enumerate(names, 1)}))
+    else:
+        keys = _keys(e="select it") if kind == "extraction" else _keys(y="yes", n="no")
+        lines.append(Content.assemble((_ASKED[kind], "bold"), "  ", keys))
+    if kind == "score" and (reference := _reference(sitting)):
+        lines.append(one_line(f"Reference: {reference[-140:]}", _MUTED))
+    if sitting.sampled and not sitting.open:
+        lines.append(Content.assemble("Every question is answered. ", _keys(c="commits")))
+    return Content("\n").join(lines)
+
+
+def _differences(sitting: Sitting, annotator: str) -> list[Content]:
+    found = differences(sitting.conversation, sitting.labels, annotator)
+    if not found:
+        return [literal("✓ Committed. You and the machine agree.", "$text-success")]
+    turns = ", ".join(str(difference.question.turn) for difference in found)
+    said = f"≠ Committed. You and the machine differ on turn{'s' * (len(found) > 1)} {turns}."
+    lines = [literal(said, "$text-warning")]
+    for (turn, _), mine, machine in found:
+        if turn == sitting.question.turn:
+            theirs = judgement(machine, sitting.shown).plain
+            lines.append(literal(f"  you: {answer_text(mine)}   machine: {theirs}"))
+    return lines
+
+
+def shards(sitting: Sitting) -> Content:
+    instruction, turn = sitting.instruction, sitting.turn
+    if instruction is None:
+        return literal("The instruction is not in the study. Import it in Curate (F2).", _MUTED)
+    turns = sitting.conversation.turns
+    when = {str(t.user.shard_id): t.number for t in reversed(turns)}
+    number, lines = turn.number if turn else len(turns) + 1, []
+    for shard in instruction.shards:
+        at = when.get(str(shard.id))
+        mark, style = (" ", _MUTED)
+        if at is not None and at <= number:
+            mark, style = ("▸", _KEY) if at == number else ("✓", "")
+        lines.append(literal(f"{mark} {shard.id} {shard.text}", style))
+    for heading, text in (("Reference", _reference(sitting)), ("Original", instruction.original)):
+        if text:
+            lines += [literal(f"\n{heading}", "bold"), literal(text, _MUTED)]
+    return Content("\n").join(lines)
+
+
+def definitions() -> Content:
+    return Content("\n").join(
+        Content.assemble((f"{key} ", _KEY), label_name(label), (f" {meaning}", _MUTED))
+        for key, (label, meaning) in enumerate(LABELS.items(), 1)
+    )
+
+
+def _reference(sitting: Sitting) -> str:
+    """Withheld while blind, as the score follows from it."""
+    if sitting.instruction is None or not sitting.shown.scores:
+        return ""
+    return get_task(sitting.conversation.task).reference(sitting.instruction)
+
+
+def _keys(gap: str = "  ", /, **named: str) -> Content:
+    pairs = (Content.assemble((key, _KEY), " ", literal(name)) for key, name in named.items())
+    return Content(gap).join(pairs)

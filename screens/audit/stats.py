@@ -51,11 +51,11 @@ class StatsView(VerticalScroll):
             with VerticalGroup():
                 yield Box("rates")
                 yield Box("performance")
-                yield Box("agreement")
             with VerticalGroup():
                 yield Box("confusion", opens_turns=True)
                 yield Box("effects", opens_turns=True)
                 yield Box("quality")
+                yield Box("agreement")
 
     def on_resize(self, event: events.Resize) -> None:
         self.set_class(event.size.width >= _TWO_COLUMNS, "-two-columns")

@@ -145,7 +145,7 @@ def performance(stats: SampleStats) -> Table:
         if len(names) <= _FEW_CELLS or group.audited >= _WORTH_A_ROW
     ]
     overall = [] if len(names) == 1 else [("Overall", stats.overall)]
-    named = overall + [(f"all · {of.task} · {of.mode}", of) for of in stats.pooled] + cells
+    named = overall + [(f"{of.task} · {of.mode}", of) for of in stats.pooled] + cells
     rows = [
         (name, _score(of.raw), _corrected(of), f"{of.audited:,}", f"{of.changed:,}")
         for name, of in named
@@ -160,7 +160,7 @@ def performance(stats: SampleStats) -> Table:
         )
     return Table(
         "Raw and corrected performance",
-        ("Assistant · task · mode", "Raw", "Corrected", "Audited", "Changed"),
+        ("Of", "Raw", "Corrected", "Audited", "Changed"),
         rows,
         caption,
         _once(((name, of.note) for name, of in named), len(rows)),
@@ -193,7 +193,7 @@ def _once(notes: Iterable[tuple[str, str]], rows: int) -> list[str]:
             for of in zip(*numbers, strict=True)
         ]
         sentence = "".join(word + n for word, n in zip(words, [*ranges, ""], strict=True))
-        where = ", ".join(names) if len(names) <= _MOST_NAMED else f"{len(names):,} rows"
+        where = "; ".join(names) if len(names) <= _MOST_NAMED else f"{len(names):,} rows"
         lines.append(sentence if len(names) == rows else f"{where}: {sentence}")
     return lines
 

@@ -13,7 +13,7 @@ async def test_thin_cells_are_pooled_by_task_and_mode_under_one_warning(bench):
     table = performance(study.samples.stats(sample.id))
     assert [(row[0], row[1].split()[0], row[3]) for row in table.rows] == [
         ("Overall", "66.7", "15"),
-        ("all · math · sharded", "50.0", "10"),
+        ("math · sharded", "50.0", "10"),
         ("m · math · full", "100.0", "5"),
     ]
     assert "Not listed: 10 cells" in table.caption

@@ -18,6 +18,7 @@ from sharding.prompts import Prompts
 from sharding.simulation.cast import Ledger, Stage
 from sharding.simulation.live import Live
 from sharding.simulation.loop import begin
+from sharding.simulation.numbering import as_logged
 from sharding.tasks.base import Scoring
 from sharding.value import LicError
 from storage.importing.importer import ImportOptions, import_sources
@@ -175,7 +176,8 @@ class Workbench:
     def instruction_of(self, conversation: Conversation) -> Instruction | None:
         if conversation.instruction_id is None:
             return None
-        return self.study.instructions.get(conversation.instruction_id, conversation.revision_id)
+        seen = self.study.instructions.get(conversation.instruction_id, conversation.revision_id)
+        return as_logged(seen, conversation) if conversation.purpose == "import" else seen
 
     def corrector(self, conversation: Conversation) -> Corrector:
         instruction = self.instruction_of(conversation)

@@ -138,4 +138,6 @@ def _ended_early(conversation: Conversation) -> bool:
     last = conversation.turns[-1]
     if last.evaluation is None or not last.evaluation.correct or last.user.shard_id is None:
         return False
-    return conversation.shard_count is None or len(conversation.revealed) < conversation.shard_count
+    # Some logs give no id for the first shard.
+    revealed = len(conversation.revealed) + (conversation.turns[0].user.shard_id is None)
+    return conversation.shard_count is None or revealed < conversation.shard_count

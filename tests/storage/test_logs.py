@@ -158,3 +158,13 @@ async def test_the_public_logs_come_back_whole_and_rescore_as_published(bench, d
     assert len(results) == 1050 + 1063
     differing = {r.extraction.text: r.new.score for r in results if r.old != r.new.score}
     assert differing == {"3.0": 1, "$17\xa0000": 1, "3{,}360": 1}
+
+
+def test_a_log_that_counts_shards_from_0_is_shown_with_the_shards_that_it_meant(bench):
+    add_records(bench, BAKERY)
+    said = [
+        {"role": "user", "content": "three bags get given away"},
+        note("hint_revealed", hint_id=3),
+    ]
+    take(bench, LOG | {"trace": LOG["trace"][1:3] + said})
+    assert bench.instruction_of(only(bench)).shard(3).text == "three bags are given away"

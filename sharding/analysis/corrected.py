@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 RESAMPLES = 2000
 FEW_CONVERSATIONS = 30
+FEW_INSTRUCTIONS = 20
 _BATCH = 250
 _SEED = 0
 
@@ -100,13 +101,13 @@ def correct(sample: Sequence[Difference], groups: Sequence[Group]) -> Performanc
         table[rows[d.task, d.instruction], 2:] += weight * np.array([1, d.value, d.low, d.high])
 
     count, scores, weight, change, _, _ = table.sum(axis=0)
-    raw_low, raw_high, change_low, change_high = _resample(table)
+    raw_low, raw_high, low, high = _resample(table)
     result = result.but(raw=_estimate(scores / count, raw_low, raw_high, len(rows)))
     if not audited:
         return result.but(note="No conversation here has an audited score, so none is corrected.")
 
     value = scores / count + change / weight
-    corrected = _estimate(value, raw_low + change_low, raw_high + change_high, len(rows))
+    corrected = _estimate(value, low, high, len(rows))
     result = result.but(corrected=corrected)
     if result.unknown:
         open_ended = sum(
@@ -136,7 +137,7 @@ def _difference(item: Audited, machine: float) -> Difference:
 
 
 def _resample(table: "Floats") -> tuple["Floats", "Floats", "Floats", "Floats"]:
-    """Draws of the raw mean and of the correction, each for the lower and the upper bound.
+    """Draws of the raw and of the corrected mean, each for the lower and the upper bound.
 
     Instructions get exponential weights (the Bayesian bootstrap), so no draw loses all audited
     ones. Resampling cannot invent an error that the sample missed, so each bound gains one
@@ -152,14 +153,16 @@ def _resample(table: "Floats") -> tuple["Floats", "Floats", "Floats", "Floats"]:
         ]
     )
     count, scores, weight, _, low, high = sums.T
-    extra, extra_weight = (
-        random.standard_exponential(RESAMPLES) * _typical(table[:, column]) for column in (0, 2)
-    )
+    unseen = random.standard_exponential(RESAMPLES)
+    extra, extra_weight = unseen * _typical(table[:, 0]), unseen * _typical(table[:, 2])
+    failed, passed = scores / (count + extra), (scores + extra) / (count + extra)
+    weight = weight + extra_weight
+    # The machine may have judged the added instruction rightly or wrongly: take the worse.
     return (
-        scores / (count + extra),
-        (scores + extra) / (count + extra),
-        (low - extra_weight) / (weight + extra_weight),
-        (high + extra_weight) / (weight + extra_weight),
+        failed,
+        passed,
+        np.minimum(failed + low / weight, passed + (low - extra_weight) / weight),
+        np.maximum(passed + high / weight, failed + (high + extra_weight) / weight),
     )
 
 
@@ -187,6 +190,11 @@ def _note(result: Performance, unreached: bool) -> str:
         notes.append(
             f"Too few audited conversations to trust the correction: {result.audited}, "
             f"under {FEW_CONVERSATIONS}."
+        )
+    if result.instructions < FEW_INSTRUCTIONS:
+        notes.append(
+            f"With so few instructions ({result.instructions}) the intervals stay wide, "
+            "however many conversations are audited."
         )
     if result.unknown:
         notes.append(

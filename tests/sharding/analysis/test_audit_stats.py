@@ -222,11 +222,12 @@ def test_an_unknown_outcome_is_0_for_the_lower_bound_and_full_for_the_upper():
 
 @pytest.mark.parametrize("answer", ["5", "4"])
 def test_a_flawless_sample_of_equal_scores_still_has_an_interval(answer):
-    overall = stats(
-        *[item(held(f"c{i}", f"={answer}"), pick(1, answer)) for i in range(50)]
-    ).overall
+    audited = [item(held(f"c{i}", f"={answer}"), pick(1, answer)) for i in range(50)]
+    others = [held(f"o{i}", f"={answer}") for i in range(450)]
+    overall = corrected_performance(audited, groups_of(audited, others))
     assert overall.corrected.value == overall.raw.value
-    assert overall.corrected.high - overall.corrected.low > overall.raw.high - overall.raw.low > 5
+    unseen = 100 * proportion_confint(0, 50, method="beta")[1]
+    assert overall.corrected.high - overall.corrected.low == pytest.approx(unseen, abs=1)
 
 
 def test_a_correction_past_the_end_of_the_scale_keeps_a_width():

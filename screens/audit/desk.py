@@ -16,6 +16,8 @@ from screens.widgets.transcript import Transcript
 from sharding.analysis.suspects import Suspect
 from sharding.answers import FINE
 
+_BORDERS = 2
+
 
 class FocusedTranscript(Transcript, inherit_bindings=False):
     """Its cursor is the screen's to move."""
@@ -71,18 +73,27 @@ class Reference(Vertical):
 
     def __init__(self) -> None:
         super().__init__()
-        self._shards = Static()
+        self._sitting: Sitting | None = None
+        self._shards, self._definitions = Static(), Static(id="definitions")
+        self._definitions.border_title = "Labels"
         self.scroll = VerticalScroll(self._shards, id="shards")
         self.scroll.border_title = "Shards"
 
     def compose(self) -> ComposeResult:
         yield self.scroll
-        definitions = Static(wording.definitions(), id="definitions")
-        definitions.border_title = "The reply is labelled … if it"
-        yield definitions
+        yield self._definitions
 
     def show(self, sitting: Sitting) -> None:
-        self._shards.update(wording.shards(sitting))
+        self._sitting = sitting
+        self._shards.update(wording.shards(sitting, self.size.width - _BORDERS - 1))
+
+    def on_show(self) -> None:
+        self.on_resize()
+
+    def on_resize(self) -> None:
+        self._definitions.update(wording.definitions(self.size.width - _BORDERS))
+        if self._sitting:
+            self.show(self._sitting)
 
 
 class QueuePane(Vertical):

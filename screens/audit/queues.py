@@ -50,11 +50,11 @@ class Queue:
             found = self.items[start : start + limit]
         if unnamed := [item for item in found if not item.name]:
             where = ConversationFilter(ids=[item.conversation_id for item in unnamed])
-            names = {
-                entry.id: entry.task_id for entry in self.bench.study.conversations.page(where)
-            }
+            entries = {entry.id: entry for entry in self.bench.study.conversations.page(where)}
             for item in unnamed:
-                item.name = names.get(item.conversation_id) or item.conversation_id
+                entry = entries[item.conversation_id]
+                turns = f"{entry.turn_count} turn{'s' * (entry.turn_count != 1)}"
+                item.name, item.detail = entry.task_id, item.detail or f"{entry.mode} · {turns}"
         return found
 
     def following(self) -> Item | None:
@@ -168,7 +168,8 @@ class BrowseQueue(Queue):
         return [self._item(entry) for entry in listed[:limit]]
 
     def following(self) -> Item | None:
-        return next(iter(self.page(limit=1, after=self.current and self.current.seq)), None)
+        after = self.current.seq if self.current else None
+        return next(iter(self.page(limit=1, after=after)), None)
 
     def progress(self) -> str:
         return f"{self._count:,}"

@@ -66,9 +66,9 @@ class AuditScreen(Moving):
         number = sitting.question.turn
         await self._give(sitting.corrector.label(number, label))
         if sitting.sampled and sitting.question == (number, "extraction"):
-            self.action_pick()
+            await self.action_pick()
 
-    def action_pick(self) -> None:
+    async def action_pick(self) -> None:
         sitting = self._sitting
         turn = sitting.turn
         assert turn is not None and turn.reply is not None
@@ -82,8 +82,8 @@ class AuditScreen(Moving):
         spans += [x.extraction.span for x in given if x.extraction and x.extraction.span]
         span = turn.extraction.span if turn.extraction else None
         picker = SpanPicker(reply, spans, span, suggest=not sitting.blind)
-        # Through the app's own queue, so that the next key waits for the save.
-        self.app.push_screen(picker, lambda picked: self.app.call_next(take, picked))
+        # Awaited, so that a key typed ahead finds the dialog ready.
+        await self.app.push_screen(picker, take)
 
     async def action_overrule(self) -> None:
         await self._give(self._sitting.correct(overruling))
@@ -127,7 +127,7 @@ class AuditScreen(Moving):
         label = sitting.corrector.answer(*question, UNSURE, extraction=answer)
         await self._give([label], move_on=True)
 
-    def action_note(self) -> None:
+    async def action_note(self) -> None:
         sitting = self._sitting
         number = sitting.question.turn
         old = sitting.mine(Question(number, "note"))
@@ -138,8 +138,7 @@ class AuditScreen(Moving):
                 await self._give([sitting.corrector.answer(number, "note", note or None)])
 
         heading = "Note on the conversation" if number == WHOLE else f"Note on turn {number}"
-        dialog = NoteDialog(heading, written)
-        self.app.push_screen(dialog, lambda note: self.app.call_next(take, note))
+        await self.app.push_screen(NoteDialog(heading, written), take)
 
     async def action_undo(self) -> None:
         step = self._answers[-1]
@@ -148,6 +147,7 @@ class AuditScreen(Moving):
             if (sitting := self.sitting) and self.queue.current is step.item:
                 change = await sitting.save(undoing(sitting.corrector, step.given, step.before))
                 self._answers.pop()
+                step.item.done = step.item.done and self.view != "cell"
                 self._report(sitting, "Undone", change)
 
     async def action_commit(self) -> None:

@@ -3,8 +3,8 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
+from textual import work
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.content import Content
@@ -87,9 +87,11 @@ class Views(Page):
     def on_screen_resume(self) -> None:
         with reporting(self):
             if not self.view:
-                blind = self.bench.study.samples.awaiting_blind(self.bench.annotator)
-                self.sample_id = self.bench.study.drafts.get(self.bench.annotator, "sample")
-                self.action_view("samples" if blind else "suspects")
+                chosen = self.bench.study.drafts.get(self.bench.annotator, "sample")
+                unfinished = SampleQueue(self.bench, None).following()
+                if not unfinished or SampleQueue(self.bench, chosen).following():
+                    self.sample_id = chosen
+                self.action_view("samples" if unfinished else "suspects")
             elif self.queue.empty == _NO_CONVERSATIONS:
                 self.action_view(self.view)
 
@@ -111,7 +113,7 @@ class Views(Page):
                 self.sample_id = queue.sample.id if queue.sample else None
                 self.begin(view, queue)
             else:
-                self.run_worker(partial(self._load, view), group="queue")
+                self._load(view)
 
     def action_reload(self) -> None:
         self._suspects_of = None
@@ -133,6 +135,7 @@ class Views(Page):
         if event.input is self.pane.search and event.value.strip() != self.where.text:
             self.browse(replace(self.where, text=event.value.strip()))
 
+    @work(group="queue")
     async def _load(self, view: str) -> None:
         try:
             if view == "suspects":

@@ -103,7 +103,7 @@ def _differences(sitting: Sitting, annotator: str) -> list[Content]:
     return lines
 
 
-def shards(sitting: Sitting) -> Content:
+def shards(sitting: Sitting, width: int) -> Content:
     instruction, turn = sitting.instruction, sitting.turn
     if instruction is None:
         return literal("The instruction is not in the study. Import it in Curate (F2).", _MUTED)
@@ -115,18 +115,25 @@ def shards(sitting: Sitting) -> Content:
         mark, style = (" ", _MUTED)
         if at is not None and at <= number:
             mark, style = ("▸", _KEY) if at == number else ("✓", "")
-        lines.append(literal(f"{mark} {shard.id} {shard.text}", style))
+        lines += _hanging(literal(f"{mark} {shard.id} ", style), literal(shard.text, style), width)
     for heading, text in (("Reference", _reference(sitting)), ("Original", instruction.original)):
         if text:
             lines += [literal(f"\n{heading}", "bold"), literal(text, _MUTED)]
     return Content("\n").join(lines)
 
 
-def definitions() -> Content:
-    return Content("\n").join(
-        Content.assemble((f"{key} ", _KEY), label_name(label), (f" {meaning}", _MUTED))
-        for key, (label, meaning) in enumerate(LABELS.items(), 1)
-    )
+def definitions(width: int) -> Content:
+    lines = []
+    for key, (label, meaning) in enumerate(LABELS.items(), 1):
+        said = Content.assemble((label_name(label), "bold"), (f" {meaning}", _MUTED))
+        lines += _hanging(literal(f"{key} ", _KEY), said, width)
+    return Content("\n").join(lines)
+
+
+def _hanging(head: Content, text: Content, width: int) -> list[Content]:
+    lines = text.wrap(max(10, width - head.cell_length)) or [Content()]
+    indent = Content(" " * head.cell_length)
+    return [(indent if n else head) + line.rstrip() for n, line in enumerate(lines)]
 
 
 def _reference(sitting: Sitting) -> str:

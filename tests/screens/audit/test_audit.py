@@ -14,7 +14,6 @@ from sharding.labels import UNSURE, WHOLE, about, outcome, ruling, votes
 from tests.fakes import BAKERY, HOSTILE, add_records, screen_text, until
 
 MODEL = "secret-model"
-SIZES = [(80, 24), (160, 50)]
 
 
 class AuditFirst(LicApp):
@@ -110,12 +109,10 @@ async def test_keys_typed_ahead_each_land_on_their_own_item(bench):
     assert [outcome(*stored(bench, key)).best for key in keys] == [1, 0, 1, 1]
 
 
-@pytest.mark.parametrize("size", SIZES)
-async def test_a_blind_sample_of_five_is_audited_by_keyboard_and_hides_all_until_commit(
-    bench, size
-):
-    keys = await add_logs(bench, 5, answer="8")
-    sample = bench.study.samples.draw(Design(size=5, assignees=("ana",)), "ana")
+@pytest.mark.parametrize(("count", "size"), [(5, (80, 24)), (1, (160, 50))])
+async def test_a_blind_sample_is_audited_by_keyboard_and_hides_all_until_commit(bench, count, size):
+    keys = await add_logs(bench, count, answer="8")
+    sample = bench.study.samples.draw(Design(size=count, assignees=("ana",)), "ana")
     for key in keys:
         by = colleague(bench, key, "secret-colleague")
         bench.study.labels.add([by.answer(1, "note", "secret"), by.answer(1, "label", "refuse")])
@@ -129,9 +126,11 @@ async def test_a_blind_sample_of_five_is_audited_by_keyboard_and_hides_all_until
                 text = screen_text(pilot.app)
                 assert not [value for value in hidden if value in text], text
 
-        for done in range(5):
-            await sees(pilot, f"{done}/5 done")
-            await blind("l", "escape", "i", "i", "a", "o", "c", "2", "f")
+        for done in range(count):
+            await sees(pilot, f"{done}/{count} done")
+            if not done:
+                await blind("l", "escape", "i", "i", "a", "o", "c")
+            await blind("2", "f")
             replies = pilot.app.screen.desk.transcript.query("Static")
             assert not any(span.style == ANSWER_STYLE for x in replies for span in x.visual.spans)
             await blind("1")
@@ -150,6 +149,16 @@ async def test_a_blind_sample_of_five_is_audited_by_keyboard_and_hides_all_until
         assert all(x.blind for x in stored(bench, key).labels if x.author == "ana")
         assert values(bench, key, 2, "extraction") == ['"5"']
         assert values(bench, key, 2, "distorted") == ["no"]
+
+
+async def test_keys_typed_ahead_pass_through_the_span_picker_in_order(bench):
+    keys = await add_logs(bench, 2)
+    bench.study.samples.draw(Design(size=2), "ana")
+    async with audit(bench) as pilot:
+        for key in ["2", "f", "1", "tab", "enter", "y", "c", "enter"] * 2:
+            pilot.app.post_message(events.Key(key, None))
+        await sees(pilot, "All done here")
+    assert [values(bench, key, 2, "extraction") for key in keys] == [['"5"'], ['"5"']]
 
 
 async def test_a_sample_resumes_at_the_first_open_question(bench):

@@ -34,6 +34,10 @@ class FocusedTranscript(Transcript, inherit_bindings=False):
     def on_resize(self) -> None:
         self.call_after_refresh(self._reveal_cursor)
 
+    def watch_virtual_size(self) -> None:
+        # New turns are laid out a moment after the cursor was put on one of them.
+        self.call_after_refresh(self._reveal_cursor)
+
     def _reveal_cursor(self) -> None:
         if not (self.cursor and self.on_message_part):
             super()._reveal_cursor()

@@ -66,6 +66,7 @@ class Settings(BaseSettings):
     prompts: Path | None = None
     databases: Path | None = None
     model_cache: Path | None = None
+    unsandboxed: bool = False
 
     proposer: Name | None = None
     assistant: Name | None = None

@@ -52,7 +52,9 @@ class Workbench:
 
     @cached_property
     def stage(self) -> Stage:
-        scoring = Scoring(self.prompts, databases=self.settings.databases)
+        scoring = Scoring(
+            self.prompts, databases=self.settings.databases, unsandboxed=self.settings.unsandboxed
+        )
         return Stage(self.models, scoring, self.study.recorder, self.model_for)
 
     @contextmanager

@@ -20,6 +20,8 @@ class Scoring:
     prompts: Prompts
     judge: Model | None = None
     databases: Path | None = None
+    unsandboxed: bool = False
+    """The user allows model-written code to run where no sandbox works."""
 
 
 class Task:
@@ -29,6 +31,11 @@ class Task:
     """Tells the classifier and the extractor what to look for."""
     model_extracts = False
     """Whether the judge model picks out the answer. Otherwise `extract` does."""
+    scripted = False
+    """Shards go in order with no simulator, and every reply is an attempt."""
+    scores_last_turn_only = False
+    language: str | None = None
+    """The Pygments name of the language that answers are in, for highlighting."""
 
     def recognises(self, record: Record) -> bool:
         """Whether a record that names no task is one of this task's."""
@@ -52,6 +59,16 @@ class Task:
     def shard_message(self, instruction: Instruction, shard: Shard, prompts: Prompts) -> str:
         """The user's message when a shard is sent as it is, with no simulator."""
         return shard.text
+
+    def full_message(self, instruction: Instruction, prompts: Prompts) -> str:
+        """The whole instruction in one message."""
+        return instruction.original
+
+    def concat_message(
+        self, instruction: Instruction, shards: Sequence[Shard], prompts: Prompts
+    ) -> str:
+        """These shards in one message, in the order given."""
+        return prompts.render("simulation/concat", shards=shards)
 
     def extract(self, reply: str) -> Span | None:
         """Where the answer is, by rule alone."""

@@ -34,7 +34,7 @@ class FocusedTranscript(Transcript, inherit_bindings=False):
     def on_resize(self) -> None:
         self.call_after_refresh(self._reveal_cursor)
 
-    def watch_virtual_size(self) -> None:
+    def on_turn_view_sized(self) -> None:
         # New turns are laid out a moment after the cursor was put on one of them.
         self.call_after_refresh(self._reveal_cursor)
 
@@ -46,7 +46,7 @@ class FocusedTranscript(Transcript, inherit_bindings=False):
         view, height = self._views[self.cursor - 1], self.scrollable_content_region.height
         top = view.virtual_region.y
         below = max(view.children[0].outer_size.height + 1 if view.children else 0, height // 3)
-        self.scroll_to(y=min(top, top + below - height), animate=False)
+        self.scroll_to(y=min(top, top + below - height), animate=False, immediate=True)
 
 
 class Desk(Vertical):

@@ -37,6 +37,9 @@ class TurnView(VerticalGroup):
     class Clicked(Message):
         number: int
 
+    class Sized(Message):
+        """It was laid out, for the first time or anew."""
+
     def __init__(self, number: int) -> None:
         super().__init__()
         self.number = number
@@ -66,6 +69,9 @@ class TurnView(VerticalGroup):
 
     def stream(self, text: str) -> None:
         self._parts["reply"].update(literal(f"{text}▍") if text else Content())
+
+    def on_resize(self) -> None:
+        self.post_message(self.Sized())
 
     def on_click(self) -> None:
         self.post_message(self.Clicked(self.number))
@@ -189,4 +195,4 @@ class Transcript(VerticalScroll):
         height = self.scrollable_content_region.height
         # Of a turn taller than the window, the end is shown: the answer and its label are there.
         top = max(min(self.scroll_y, region.y), region.bottom - height)
-        self.scroll_to(y=top, animate=False)
+        self.scroll_to(y=top, animate=False, immediate=True)

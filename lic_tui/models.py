@@ -35,11 +35,10 @@ class Models:
     def endpoints(self) -> list[str]:
         return self._settings.routes().describe()
 
-    def paid(self, roles: Sequence[Role]) -> list[str]:
-        """A line for each of these roles whose model may cost money."""
+    def paid(self, uses: Sequence[tuple[str, str]]) -> list[str]:
+        """A line for each use, given as what for and the model's name, that may cost money."""
         lines = []
-        for role in roles:
-            name = self._settings.model_for(role)
+        for use, name in uses:
             if self.gateway.paid(name):
                 price = self.gateway.price(name)
                 rate = (
@@ -47,7 +46,7 @@ class Models:
                     if price
                     else "price unknown"
                 )
-                lines.append(f"{role}: {name} ({rate})")
+                lines.append(f"{use}: {name} ({rate})")
         return lines
 
     async def downloads(self, names: Sequence[str]) -> list[str]:

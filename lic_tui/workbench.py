@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from lic_tui.batches import Batches
 from lic_tui.jobs import Jobs
 from lic_tui.models import SMALL_MODEL_CAVEAT, Models
 from lic_tui.settings import Settings
@@ -16,9 +17,12 @@ from sharding.instruction import Instruction
 from sharding.llm.model import Role
 from sharding.prompts import Prompts
 from sharding.simulation.cast import Ledger, Stage
+from sharding.simulation.forks import fork
 from sharding.simulation.live import Live
 from sharding.simulation.loop import begin
+from sharding.simulation.modes import MODES, SINGLE_TURN
 from sharding.simulation.numbering import as_logged
+from sharding.tasks import get_task
 from sharding.tasks.base import Scoring
 from sharding.value import LicError
 from storage.importing.importer import ImportOptions, import_sources
@@ -29,6 +33,7 @@ if TYPE_CHECKING:
     from sharding.analysis.suspects import Suspect
 
 _AGREED = "agreed to pay"
+_CONDITION_SETTINGS = ("temperature", "user_temperature", "max_tokens", "seed", "system")
 
 
 class Workbench:
@@ -39,6 +44,7 @@ class Workbench:
         self.models = models or Models(settings)
         self.study = Study(settings.db)
         self.jobs = Jobs()
+        self.batches = Batches(self)
         self._lives: dict[str, Live] = {}
         self._proposing: set[str] = set()
 
@@ -71,39 +77,49 @@ class Workbench:
         return self.settings.model_for(role)
 
     def condition(
-        self, assistant: str | None = None, mode: str = "sharded", user: UserKind = "simulator"
+        self,
+        assistant: str | None = None,
+        mode: str = "sharded",
+        user: UserKind = "simulator",
+        **settings: Any,
     ) -> Condition:
-        """The condition that the present settings give."""
-        settings = self.settings
+        """What has no effect in this mode is left out, so that it does not split conditions."""
+        user = "none" if mode in SINGLE_TURN else user
+        chosen = {name: getattr(self.settings, name) for name in _CONDITION_SETTINGS} | settings
+        if user in ("none", "fixed"):
+            del chosen["user_temperature"]
         return Condition(
             assistant=assistant or self.model_for("assistant"),
             mode=mode,
             user=user,
             user_model=self.model_for("user") if user == "simulator" else None,
             judge_model=self.model_for("judge"),
-            temperature=settings.temperature,
-            user_temperature=settings.user_temperature,
-            max_tokens=settings.max_tokens,
-            seed=settings.seed,
-            system=settings.system,
             prompts=self.prompts.digest,
+            **chosen,
         )
 
-    async def notice(self, roles: Sequence[Role]) -> str | None:
+    def _uses(self, roles: Sequence[Role], names: Sequence[str]) -> list[tuple[str, str]]:
+        uses: dict[str, str] = {role: self.model_for(role) for role in roles}
+        return [*uses.items(), *(("model", name) for name in names if name not in uses.values())]
+
+    async def notice(self, roles: Sequence[Role], names: Sequence[str] = ()) -> str | None:
         try:
-            parts = await self.models.downloads([self.model_for(role) for role in roles])
+            parts = await self.models.downloads([name for _, name in self._uses(roles, names)])
         except LicError:
             # The call itself will fail with the same cause, where it can be retried.
             parts = []
         if parts:
             parts.append(SMALL_MODEL_CAVEAT)
-        paid = self.models.paid(roles)
+        paid = self.models.paid(self._uses(roles, names))
         if not set(paid) <= set(self.study.drafts.get(self.annotator, _AGREED) or ()):
             parts.append("These calls cost money:\n" + "\n".join(f"  {line}" for line in paid))
         return "\n\n".join([*parts, "F9 chooses other models."]) if parts else None
 
-    def acknowledge(self, roles: Sequence[Role]) -> None:
-        agreed = {*(self.study.drafts.get(self.annotator, _AGREED) or ()), *self.models.paid(roles)}
+    def acknowledge(self, roles: Sequence[Role], names: Sequence[str] = ()) -> None:
+        agreed = {
+            *(self.study.drafts.get(self.annotator, _AGREED) or ()),
+            *self.models.paid(self._uses(roles, names)),
+        }
         # At worst the question is asked again.
         with suppress(LicError):
             self.study.drafts.put(self.annotator, _AGREED, sorted(agreed))
@@ -143,15 +159,41 @@ class Workbench:
             self._proposing.discard(instruction.id)
             self.study.calls.add(ledger.unsaved)
 
-    def begin(self, instruction: Instruction, *, playing: bool) -> Live:
+    def begin(
+        self, instruction: Instruction, *, playing: bool, condition: Condition | None = None
+    ) -> Live:
+        condition = condition or self.condition(user="person" if playing else "simulator")
+        if get_task(instruction.task).scripted and condition.user == "person":
+            condition = condition.but(user="simulator", user_model=self.model_for("user"))
+        playing = playing and condition.user == "person"
+        purpose = "play" if playing else "watch"
         conversation = begin(
-            instruction,
-            self.condition(user="person" if playing else "simulator"),
-            self.prompts,
-            purpose="play" if playing else "watch",
-            author=self.annotator,
+            instruction, condition, self.prompts, purpose=purpose, author=self.annotator
         )
         return self._start(conversation, instruction, playing)
+
+    def fork(
+        self,
+        conversation: Conversation,
+        turn: int,
+        *,
+        text: str | None = None,
+        assistant: str | None = None,
+        playing: bool,
+    ) -> Live:
+        if conversation.instruction_id is None:
+            raise LicError(f"A fork needs the instruction {conversation.task_id}. Import it first.")
+        seen = self.study.instructions.get(conversation.instruction_id, conversation.revision_id)
+        condition = conversation.condition
+        if condition.imported:
+            mode = next((m for m in MODES if condition.mode.startswith(m)), "sharded")
+            condition = self.condition(mode=mode)
+        condition = condition.but(assistant=assistant or condition.assistant)
+        forked = fork(conversation, seen, turn, condition, self.annotator, text)
+        return self._start(forked, seen, playing and condition.user != "none")
+
+    def in_batch(self, conversation_id: str) -> bool:
+        return any(conversation_id in batch.active for batch in self.batches.started)
 
     def resume(self, conversation_id: str, *, playing: bool) -> Live:
         if (live := self.live(conversation_id)) and (live.running or live.error):

@@ -1,19 +1,32 @@
 """What the screens need from the workbench that `lic_tui` builds."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
-from sharding.conversation import Conversation
+from sharding.conversation import Condition, Conversation, UserKind
 from sharding.corrections import Corrector
 from sharding.instruction import Instruction
 from sharding.llm.model import Role
+from sharding.simulation.batch import Batch
+from sharding.simulation.estimate import Estimate
 from sharding.simulation.live import Live
+from sharding.simulation.plan import Experiment, Plan
 from storage.importing.importer import ImportOptions
 from storage.importing.report import ImportReport
 from storage.study import Study
 
 if TYPE_CHECKING:
     from sharding.analysis.suspects import Suspect
+
+
+class Batches(Protocol):
+    @property
+    def started(self) -> Sequence[Batch]: ...
+
+    async def plan(self, experiment: Experiment) -> tuple[Plan, Estimate]:
+        """What the study lacks and what it would take. Makes no call."""
+
+    def start(self, todo: Plan, experiment: Experiment) -> Batch: ...
 
 
 class Bench(Protocol):
@@ -27,10 +40,10 @@ class Bench(Protocol):
 
     def model_for(self, role: Role) -> str: ...
 
-    async def notice(self, roles: Sequence[Role]) -> str | None:
+    async def notice(self, roles: Sequence[Role], names: Sequence[str] = ()) -> str | None:
         """What to tell the user before these roles are first called: a download, or paid models."""
 
-    def acknowledge(self, roles: Sequence[Role]) -> None:
+    def acknowledge(self, roles: Sequence[Role], names: Sequence[str] = ()) -> None:
         """The user has read the notice and agreed."""
 
     async def import_sources(
@@ -48,8 +61,36 @@ class Bench(Protocol):
 
     def proposing(self, instruction_id: str) -> bool: ...
 
-    def begin(self, instruction: Instruction, *, playing: bool) -> Live:
+    def condition(
+        self,
+        assistant: str | None = None,
+        mode: str = "sharded",
+        user: UserKind = "simulator",
+        **settings: Any,
+    ) -> Condition:
+        """The condition that the settings give, but for those named here."""
+
+    def begin(
+        self, instruction: Instruction, *, playing: bool, condition: Condition | None = None
+    ) -> Live:
         """Start a conversation, which goes on whichever screen is shown."""
+
+    def fork(
+        self,
+        conversation: Conversation,
+        turn: int,
+        *,
+        text: str | None = None,
+        assistant: str | None = None,
+        playing: bool,
+    ) -> Live:
+        """Keep the turns before `turn`, and ask that one again."""
+
+    @property
+    def batches(self) -> Batches: ...
+
+    def in_batch(self, conversation_id: str) -> bool:
+        """Whether a batch of this app is working on it now."""
 
     def resume(self, conversation_id: str, *, playing: bool) -> Live:
         """Go on with a stopped, failed or interrupted conversation."""

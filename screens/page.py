@@ -44,6 +44,13 @@ class BeginConversation:
 
 
 @dataclass(frozen=True)
+class NewConversation:
+    """A request to Converse, to ask for the mode, the user and the model first."""
+
+    instruction_id: str
+
+
+@dataclass(frozen=True)
 class OpenConversation:
     """A request to Converse or Audit."""
 
@@ -90,12 +97,12 @@ class Page(Screen[None]):
     def arrive(self, request: Any) -> None:
         """Handle a request that came with `Go`. The screen is mounted by then."""
 
-    async def may_call(self, roles: Sequence[Role]) -> bool:
+    async def may_call(self, roles: Sequence[Role], names: Sequence[str] = ()) -> bool:
         """Ask before a first download or a first paid call. Call it from a worker."""
-        notice = await self.bench.notice(roles)
+        notice = await self.bench.notice(roles, names)
         if notice is None:
             return True
         if await self.app.push_screen_wait(Confirm("Before the first call", notice, "Go ahead")):
-            self.bench.acknowledge(roles)
+            self.bench.acknowledge(roles, names)
             return True
         return False

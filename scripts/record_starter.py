@@ -8,7 +8,8 @@ from lic_tui.settings import load_settings
 from lic_tui.starter import RECORDINGS, add_starter_set
 from lic_tui.workbench import Workbench
 from sharding.conversation import STARTER_AUTHOR
-from sharding.simulation.batch import Batch, plan
+from sharding.simulation.batch import Batch
+from sharding.simulation.plan import plan
 from storage.instructions import InstructionFilter
 
 RECORDED = ("starter/pencils", "starter/bus", "starter/orchard", "starter/museum")

@@ -61,7 +61,13 @@ class UserMessage(Value):
     by: Literal["simulator", "script", "person"] = "script"
     author: str = ""
     """The person's or the model's name."""
+    repeated: int = 0
+    """How many leading characters only repeat earlier turns, as in a snowball."""
     at: str = Field(default_factory=now)
+
+    @property
+    def own_text(self) -> str:
+        return self.text[self.repeated :]
 
 
 class Reply(Value):

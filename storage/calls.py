@@ -1,6 +1,6 @@
 """The record of model calls, and what they cost."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, insert, select
@@ -43,6 +43,16 @@ class Calls:
             query = query.where(CALL.c.conversation_id == conversation_id)
         with self._database.read() as connection:
             return Spend._make(connection.execute(query).one())
+
+    def mean_reply_tokens(self, assistants: Iterable[str]) -> dict[str, float]:
+        """Over up to 500 of each one's replies, reasoning included."""
+        means = {}
+        with self._database.read() as connection:
+            for model in assistants:
+                replies = select(CALL.c.completion_tokens).filter_by(role="assistant", model=model)
+                recent = replies.where(CALL.c.error.is_(None)).limit(500).subquery()
+                means[model] = connection.scalar(select(func.avg(recent.c.completion_tokens)))
+        return {model: mean for model, mean in means.items() if mean}
 
     def spend_by_role(self) -> dict[str, Spend]:
         with self._database.read() as connection:

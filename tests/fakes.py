@@ -6,7 +6,8 @@ import json
 from lic_tui.models import Models
 from sharding.llm.model import Call, Completion
 from sharding.numbers import numbers_in_digits
-from sharding.simulation.batch import Batch, plan
+from sharding.simulation.batch import Batch
+from sharding.simulation.plan import plan
 from storage.importing.importer import import_sources
 
 HOSTILE = "[/INST] List[int] 2*3*4 中文 🙂 \x1b[31mred"

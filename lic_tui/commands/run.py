@@ -7,67 +7,117 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lic_tui.commands import shell
-from lic_tui.commands.shell import Annotator, Db, Starter, Statuses, Tasks
+from lic_tui.commands.shell import Annotator, Concurrency, Db, Limit, Starter, Statuses, Tasks
 
 if TYPE_CHECKING:
     from lic_tui.workbench import Workbench
+    from sharding.simulation.batch import Batch
 
 commands = typer.Typer()
-MODES = ("sharded",)
+# Repeated here so that the help loads nothing heavy; a test holds it to the method's list.
+MODES = ("full", "concat", "shuffle-concat", "sharded", "recap", "snowball")
 
 
 @commands.command()
 def run(
     context: typer.Context,
     assistant: Annotated[list[str] | None, typer.Option(help="Model to study. Repeatable.")] = None,
-    mode: Annotated[list[str] | None, typer.Option(callback=shell.one_of(MODES))] = None,
+    mode: Annotated[
+        list[str] | None,
+        typer.Option(
+            help=f"{', '.join(MODES)}. Repeatable. Default: sharded.", callback=shell.one_of(MODES)
+        ),
+    ] = None,
     runs: Annotated[int, typer.Option(min=1, help="Conversations for each instruction.")] = 1,
-    concurrency: Annotated[int, typer.Option(min=1, help="Conversations at once.")] = 8,
+    concurrency: Concurrency = 8,
     task: Tasks = None,
     status: Statuses = None,
-    limit: Annotated[int | None, typer.Option(min=0, help="Only the first N instructions.")] = None,
+    limit: Limit = None,
+    user: Annotated[
+        str,
+        typer.Option(
+            help="simulator, or fixed: the shards in order, with no model.",
+            callback=shell.one_of(("simulator", "fixed")),
+        ),
+    ] = "simulator",
     user_model: Annotated[str | None, typer.Option(help="The user simulator.")] = None,
     judge_model: Annotated[str | None, typer.Option(help="The classifier and extractor.")] = None,
+    temperature: Annotated[
+        float | None, typer.Option(min=0, max=2, help="The assistant's.")
+    ] = None,
+    user_temperature: Annotated[
+        float | None, typer.Option(min=0, max=2, help="The simulator's.")
+    ] = None,
+    max_tokens: Annotated[int | None, typer.Option(min=1, help="The cap on a reply.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Each call's seed is derived from it.")] = None,
+    system: Annotated[str | None, typer.Option(help="An extra system prompt.")] = None,
+    budget: shell.Budget = None,
+    dry_run: shell.DryRun = False,
     starter: Starter = False,
     db: Db = None,
     annotator: Annotator = None,
 ) -> None:
     """Simulate conversations. Runs only what the study still lacks."""
-    from sharding.simulation.batch import Batch, plan
-    from sharding.value import LicError
-    from storage.instructions import InstructionFilter
+    from sharding.simulation.plan import Experiment
+
+    experiment = Experiment(
+        assistants=assistant or (),
+        modes=mode or ("sharded",),
+        runs=runs,
+        tasks=task or (),
+        statuses=status or (),
+        limit=limit,
+        starter=starter,
+        user="fixed" if user == "fixed" else "simulator",
+        concurrency=concurrency,
+        budget=budget,
+    )
 
     async def work(bench: Workbench) -> None:
-        statuses = status or ("pending", "accepted", "disputed")
-        where = InstructionFilter(task or (), statuses, starter=starter, sharded=True)
-        entries = bench.study.instructions.page(where, limit=limit)
-        if not entries:
-            raise LicError(
-                "No sharded instruction matches. Import some, or widen --task and --status."
-            )
-        instructions = [bench.study.instructions.get(entry.id) for entry in entries]
-        conditions = [bench.condition(name) for name in assistant or [bench.model_for("assistant")]]
-        todo = plan(bench.stage, instructions, conditions, runs)
+        todo, estimate = await bench.batches.plan(experiment)
+        shell.warn_some(todo.warnings, "warning: ")
         shell.warn_some(todo.barred, "error: ")
-        with shell.progress_bars() as bars:
-            names = [c.assistant for c in conditions] + [
-                bench.model_for("user"),
-                bench.model_for("judge"),
-            ]
-            await shell.announce_models(bench, names, bars)
-            bar = bars.add_task("Conversations", total=len(todo.slots))
-            batch = Batch(
-                bench.stage,
-                todo,
-                bench.annotator,
-                concurrency,
-                lambda: bars.update(bar, completed=batch.settled),
-            )
-            await batch.run()
-        shell.warn_some([*batch.failures, *filter(None, [batch.halted])], "error: ")
-        shell.say(f"Finished {batch.finished:,} conversations; {todo.done:,} were already there.")
-        if batch.failures or batch.halted or todo.barred:
+        tell = shell.say if dry_run else shell.warn
+        tell(f"{estimate} {todo.done:,} are already in the study.")
+        for model, calls in estimate.calls.items():
+            tell(f"  {model}: {calls:,} calls")
+        failed = bool(todo.barred)
+        if not dry_run:
+            batch = bench.batches.prepare(todo, experiment)
+            failed |= not await follow(bench, batch, list(estimate.calls))
+        if failed:
             raise typer.Exit(1)
 
-    flags = {"user_model": user_model, "judge_model": judge_model}
-    shell.with_bench(context, work, create=False, db=db, annotator=annotator, **flags)
+    shell.with_bench(
+        context,
+        work,
+        db=db,
+        annotator=annotator,
+        user_model=user_model,
+        judge_model=judge_model,
+        temperature=temperature,
+        user_temperature=user_temperature,
+        max_tokens=max_tokens,
+        seed=seed,
+        system=system,
+    )
+
+
+async def follow(bench: Workbench, batch: Batch, models: list[str]) -> bool:
+    """Run a batch under a progress bar and say how it went. True if nothing failed."""
+    try:
+        with shell.progress_bars() as bars:
+            await shell.announce_models(bench, models, bars)
+            bar = bars.add_task(batch.progress(), total=len(batch.plan.slots))
+            if not bars.disable:
+                batch.on_change = lambda: bars.update(
+                    bar, completed=batch.settled, description=batch.progress()
+                )
+            await batch.run()
+    finally:
+        shell.warn_some([f"{n:,} {note}." for note, n in batch.notes.items()], "warning: ")
+        shell.warn_some([*batch.failure_lines(), *filter(None, [batch.halted])], "error: ")
+        shell.say(f"{batch.progress()}.")
+        if batch.finished + batch.elsewhere < len(batch.plan.slots):
+            shell.warn("Every ended turn is stored. The same command goes on from there.")
+    return not (batch.failures or batch.halted)

@@ -33,6 +33,12 @@ Annotator = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Tasks = Annotated[list[str] | None, typer.Option("--task", help="Only this task. Repeatable.")]
 Starter = Annotated[bool, typer.Option("--starter", help="Include the starter set.")]
+Limit = Annotated[int | None, typer.Option("--limit", min=1, help="Only the first N instructions.")]
+Concurrency = Annotated[int, typer.Option("--concurrency", min=1, help="How many at once.")]
+Budget = Annotated[
+    float | None, typer.Option("--budget", min=0, help="Make no new call past this many dollars.")
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only show the calls and the cost.")]
 
 STATUSES = ("unsharded", "pending", "accepted", "rejected", "disputed")
 

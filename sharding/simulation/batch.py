@@ -1,64 +1,33 @@
-"""Many conversations at once, of which only the missing ones are run."""
+"""Many conversations at once, each turn stored as it ends."""
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import aclosing
-from dataclasses import dataclass, field
-from typing import NamedTuple
 
-from sharding.conversation import Condition, Conversation, Purpose
+from sharding.conversation import Conversation
+from sharding.cost import money
 from sharding.instruction import Instruction
 from sharding.llm.model import Call, FatalModelError
 from sharding.simulation.cast import Stage
-from sharding.simulation.loop import barrier, begin, converse, prompt_was_cut
-from sharding.tasks import get_task
+from sharding.simulation.loop import begin, converse, prompt_was_cut
+from sharding.simulation.plan import Plan, Slot
 from sharding.value import LicError
 
-
-class Slot(NamedTuple):
-    """The place of one conversation in an experiment."""
-
-    instruction: Instruction
-    condition: Condition
-    run: int
-
-
-@dataclass
-class Plan:
-    slots: list[Slot] = field(default_factory=list)
-    """What the study lacks, first runs first, so that a batch cut short is still balanced."""
-    done: int = 0
-    barred: list[str] = field(default_factory=list)
-    """Why some instructions cannot be run."""
-    purpose: Purpose = "run"
+_FAILURES_IN_A_ROW = 50
+_FINISH_NOTES = {
+    "truncated": "had a reply cut off at the token cap",
+    "refused": "had a reply refused by the model",
+    "filtered": "had a reply withheld by the provider's filter",
+}
 
 
-def plan(
-    stage: Stage,
-    instructions: Sequence[Instruction],
-    conditions: Sequence[Condition],
-    runs: int,
-    purpose: Purpose = "run",
-) -> Plan:
-    made = Plan(purpose=purpose)
-    for instruction in instructions:
-        task = get_task(instruction.task)
-        if reason := barrier(instruction) or task.obstacle(instruction, stage.scoring):
-            made.barred.append(f"{instruction.task_id} is not run: {reason}.")
-            continue
-        for condition in dict.fromkeys(conditions):
-            stored = stage.recorder.runs(instruction, condition, purpose)
-            finished = {run for run, (_, state) in stored.items() if state == "finished"}
-            missing = [run for run in range(runs) if run not in finished]
-            made.slots += [Slot(instruction, condition, run) for run in missing]
-            made.done += runs - len(missing)
-    made.slots.sort(key=lambda slot: slot.run)
-    return made
+class _OverBudget(FatalModelError):
+    pass
 
 
 class Batch:
-    """Runs a plan, storing each turn as it ends. Its attributes are its progress."""
+    """Runs a plan. Its attributes are its progress."""
 
     def __init__(
         self,
@@ -66,13 +35,18 @@ class Batch:
         plan: Plan,
         author: str,
         concurrency: int,
-        on_change: Callable[[], None] = lambda: None,
+        budget: float | None = None,
     ) -> None:
         self.plan = plan
+        self.budget = budget
+        self.on_change: Callable[[], None] = lambda: None
+        self.running = False
+        self.active: dict[str, Conversation] = {}
+        """The conversations under way, by id."""
         self.finished = 0
         self.elsewhere = 0
-        """Slots that another process took."""
-        self.failures: list[str] = []
+        """Slots that another batch took."""
+        self.failures: list[tuple[Conversation, str]] = []
         self.notes: Counter[str] = Counter()
         """Things that could make a score misleading, with how many conversations had each."""
         self.halted = ""
@@ -83,28 +57,46 @@ class Batch:
         self._stage = stage
         self._author = author
         self._concurrency = concurrency
-        self._on_change = on_change
+        self._failed_in_a_row = 0
         self._workers: list[asyncio.Task[None]] = []
 
     @property
     def settled(self) -> int:
         return self.finished + len(self.failures) + self.elsewhere
 
-    async def run(self) -> None:
-        slots = iter(self.plan.slots)
-        async with asyncio.TaskGroup() as group:
-            count = min(self._concurrency, len(self.plan.slots))
-            self._workers = [group.create_task(self._work(slots)) for _ in range(count)]
+    def progress(self) -> str:
+        parts = [f"{self.finished:,} of {len(self.plan.slots):,} finished"]
+        parts += [f"{len(self.failures):,} failed"] * bool(self.failures)
+        parts += [f"{self.elsewhere:,} taken by another batch"] * bool(self.elsewhere)
+        return ", ".join([*parts, f"{self.calls:,} calls", money(self.cost, self.unknown_calls)])
+
+    def failure_lines(self) -> list[str]:
+        return [
+            f"{held.task_id}, {held.condition.mode}, run {held.run + 1}: {cause}"
+            for held, cause in self.failures
+        ]
+
+    async def run(self, slots: Iterable[Slot] | None = None) -> None:
+        """`slots` may stand in for the plan's, to choose each one only when it is needed."""
+        waiting = iter(self.plan.slots if slots is None else slots)
+        self.running = True
+        try:
+            async with asyncio.TaskGroup() as group:
+                count = min(self._concurrency, len(self.plan.slots))
+                self._workers = [group.create_task(self._work(waiting)) for _ in range(count)]
+        finally:
+            self.running = False
 
     def halt(self, reason: str) -> None:
         """Stop at once. Every ended turn is stored, so the same plan goes on from there."""
-        if not self.halted:
-            self.halted = reason
-            for worker in self._workers:
-                worker.cancel()
+        self.halted = self.halted or reason
+        for worker in self._workers:
+            worker.cancel()
+        self._workers = []
 
     def admit(self) -> None:
-        pass
+        if self.budget is not None and self.cost >= self.budget:
+            raise _OverBudget(f"The budget of {money(self.budget)} is spent.")
 
     def record(self, call: Call) -> None:
         self.calls += 1
@@ -112,35 +104,56 @@ class Batch:
         self.unknown_calls += call.cost is None and call.error is None
 
     async def _work(self, slots: Iterator[Slot]) -> None:
-        for slot in slots:
+        while not self.halted and (slot := next(slots, None)):
             try:
+                self.admit()
                 await self._fill(slot)
+            except _OverBudget as error:
+                # Calls that are under way are paid for already, so they may end.
+                self.halted = self.halted or str(error)
             except LicError as error:
                 self.halt(str(error))
-            self._on_change()
-            if self.halted:
-                return
+            self.on_change()
+
+    def _fresh(self, slot: Slot) -> Conversation:
+        details = {"purpose": self.plan.purpose, "run": slot.run, "author": self._author}
+        return begin(slot.instruction, slot.condition, self._stage.scoring.prompts, **details)
+
+    def _stored(self, slot: Slot) -> Conversation | None:
+        recorder = self._stage.recorder
+        found = recorder.runs(slot.instruction, slot.condition, self.plan.purpose).get(slot.run)
+        return recorder.load(found[0]) if found else None
 
     async def _fill(self, slot: Slot) -> None:
-        instruction, condition, run = slot
-        recorder, purpose = self._stage.recorder, self.plan.purpose
-        prompts = self._stage.scoring.prompts
-        fresh = begin(
-            instruction, condition, prompts, purpose=purpose, run=run, author=self._author
-        )
-        release = recorder.claim(fresh)
+        fresh = self._fresh(slot)
+        release = self._stage.recorder.claim(fresh)
         if release is None:
             self.elsewhere += 1
             return
         try:
-            # Another process may have begun or finished it since the plan was made.
-            stored = recorder.runs(instruction, condition, purpose).get(run)
-            if stored and stored[1] == "finished":
+            # Another batch may have begun or finished it since the plan was made.
+            conversation = self._stored(slot) or fresh
+            if conversation is fresh and slot.condition.mode == "recap":
+                sharded = await self._sharded_before(slot)
+                if sharded is None or sharded.state != "finished":
+                    self.failures.append((fresh, "its sharded conversation did not finish"))
+                    return
+                conversation = fresh.but(parent_id=sharded.id, turns=sharded.turns)
+            if conversation.state == "finished":
                 self.elsewhere += 1
             else:
-                await self._converse(recorder.load(stored[0]) if stored else fresh, instruction)
+                await self._converse(conversation, slot.instruction)
         finally:
             release()
+
+    async def _sharded_before(self, recap: Slot) -> Conversation | None:
+        """The conversation that a recap goes on from, once nobody is working on it."""
+        slot = recap._replace(condition=recap.condition.but(mode="sharded"))
+        while (release := self._stage.recorder.claim(self._fresh(slot))) is None:
+            await asyncio.sleep(0.1)
+        release()
+        self.admit()
+        return self._stored(slot)
 
     async def _converse(self, conversation: Conversation, instruction: Instruction) -> None:
         cast, recorder = self._stage.cast(conversation.condition, self), self._stage.recorder
@@ -149,19 +162,34 @@ class Batch:
             async with aclosing(converse(conversation, instruction, cast)) as events:
                 async for event in events:
                     conversation, error = event.conversation, event.error
-                    if event.kind == "judged":
+                    self.active[conversation.id] = conversation
+                    if event.kind == "judged" and not event.last:
                         await cast.ledger.save(recorder, conversation)
-                        self._on_change()
+                        self.on_change()
         finally:
             # Also on Ctrl-C: a reply that was paid for is kept, even if it is not judged yet.
-            if conversation.state == "open":
+            if conversation.state == "open" or isinstance(error, _OverBudget):
                 conversation = conversation.but(state="stopped", ending="stopped")
-            await asyncio.shield(cast.ledger.save(recorder, conversation))
+            try:
+                await asyncio.shield(cast.ledger.save(recorder, conversation))
+            finally:
+                self.active.pop(conversation.id, None)
         if isinstance(error, FatalModelError):
             raise error
+        self._count(conversation, error)
+
+    def _count(self, conversation: Conversation, error: LicError | None) -> None:
+        replies = [turn.reply for turn in conversation.turns if turn.reply]
         if error:
-            self.failures.append(f"{conversation.task_id}, run {conversation.run + 1}: {error}")
+            self.failures.append((conversation, str(error)))
+            self._failed_in_a_row += not (replies and replies[-1].finish == "overflow")
+            if self._failed_in_a_row >= _FAILURES_IN_A_ROW:
+                self.halt(f"{_FAILURES_IN_A_ROW} conversations in a row failed. The last: {error}")
             return
         self.finished += 1
+        self._failed_in_a_row = 0
+        self.notes.update({_FINISH_NOTES[r.finish] for r in replies if r.finish in _FINISH_NOTES})
         if any(prompt_was_cut(conversation, turn.number) for turn in conversation.turns):
-            self.notes["the prompt stopped growing, so the server may be cutting it"] += 1
+            self.notes["had a prompt that stopped growing: the server may be cutting it"] += 1
+        if any(turn.evaluation and turn.evaluation.score is None for turn in conversation.turns):
+            self.notes["had an answer that could not be scored"] += 1

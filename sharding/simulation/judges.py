@@ -48,7 +48,7 @@ def _request(template: str, prompts: Prompts, task: Task, turns: Sequence[Turn])
         template,
         labels=LABELS,
         answer_description=task.answer_description,
-        user_messages=[turn.user.text for turn in turns],
+        user_messages=[turn.user.own_text for turn in turns],
         reply=_reply(turns),
     )
     return Request(messages=({"role": "user", "content": prompt},))

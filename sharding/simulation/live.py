@@ -8,7 +8,8 @@ from typing import Literal
 from sharding.conversation import Conversation, UserMessage
 from sharding.instruction import Instruction, ShardId
 from sharding.simulation.cast import Stage
-from sharding.simulation.loop import Event, converse, ending
+from sharding.simulation.loop import Event, converse
+from sharding.simulation.modes import user_speaks_next
 from sharding.simulation.users import hidden_shards, message_revealing
 from sharding.value import LicError
 
@@ -56,7 +57,8 @@ class Live:
 
     @property
     def may_say(self) -> bool:
-        return self.playing and self.phase in ("person", "judge") and not self.queued
+        waiting = self.playing and self.phase in ("person", "judge") and not self.queued
+        return waiting and user_speaks_next(self.conversation, self.instruction)
 
     @property
     def queued(self) -> bool:
@@ -187,7 +189,7 @@ class Live:
         A compact model shares this machine's cores with the judges, so nothing would be gained.
         """
         waiting = self.playing or self.paused or self._cast.judge.compact
-        return not waiting and ending(self._latest, self.instruction) is None
+        return not waiting and user_speaks_next(self._latest, self.instruction)
 
     def _prepare(self, conversation: Conversation) -> asyncio.Task[UserMessage]:
         if self._prepared is None:

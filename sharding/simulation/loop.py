@@ -9,10 +9,9 @@ from sharding.conversation import ATTEMPT, Condition, Conversation, Reply, Turn,
 from sharding.instruction import Instruction
 from sharding.llm.model import Completion, ContextOverflowError, Message, Model, Request
 from sharding.prompts import Prompts
-from sharding.records import repeated_ids
-from sharding.simulation import judges
+from sharding.simulation import judges, modes
 from sharding.simulation.cast import Cast
-from sharding.simulation.users import FixedOrder, User, hidden_shards, turn_seed
+from sharding.simulation.users import User, turn_seed
 from sharding.tasks import get_task
 from sharding.value import LicError, now
 
@@ -24,22 +23,15 @@ class Event(NamedTuple):
     text: str = ""
     """For `text`, the reply so far."""
     error: LicError | None = None
-
-
-def barrier(instruction: Instruction) -> str | None:
-    """Why no conversation can be held on this instruction, if that is so."""
-    if all(shard.blank for shard in instruction.shards):
-        return "it has no shards yet"
-    if repeated := repeated_ids(instruction.shards):
-        return f"shard id {repeated[0]} is repeated"
-    return None
+    last: bool = False
+    """For `judged`, whether `finished` follows at once."""
 
 
 def begin(
     instruction: Instruction, condition: Condition, prompts: Prompts, **details: Any
 ) -> Conversation:
     """A conversation with no turns yet. `details` are further fields of it."""
-    if reason := barrier(instruction):
+    if reason := modes.barrier(instruction, condition.mode):
         raise LicError(f"{instruction.task_id} cannot be run: {reason}. Edit it in Curate.")
     system = get_task(instruction.task).system_prompt(instruction, prompts)
     return Conversation(
@@ -47,7 +39,7 @@ def begin(
         task_id=instruction.task_id,
         instruction_id=instruction.id,
         revision_id=instruction.revision.id,
-        shard_count=sum(not shard.blank for shard in instruction.shards),
+        shard_count=sum(not shard.blank for shard in instruction.shards) or None,
         condition=condition,
         system="\n\n".join(filter(None, [system, condition.system])),
         starter=instruction.starter,
@@ -65,15 +57,19 @@ async def converse(
 ) -> AsyncGenerator[Event, None]:
     """Do whatever the conversation still lacks. The last event is `finished` or `failed`."""
     conversation = conversation.but(state="open", ending="")
+    prompts = cast.scoring.prompts
     try:
         while True:
             turn = conversation.turns[-1] if conversation.turns else None
             if turn is None or turn.judged_at:
-                if reason := ending(conversation, instruction):
+                if reason := modes.ending(conversation, instruction):
                     yield Event("finished", conversation.but(state="finished", ending=reason))
                     return
-                speaker = (user or cast.user) if turn else FixedOrder(cast.scoring.prompts)
-                conversation = _add(conversation, await speaker.speak(conversation, instruction))
+                message = modes.scripted_message(conversation, instruction, prompts)
+                if message is None:
+                    message = await (user or cast.user).speak(conversation, instruction)
+                    message = modes.as_sent(message, conversation, prompts)
+                conversation = _add(conversation, message)
                 yield Event("spoke", conversation)
             elif turn.reply is None or turn.reply.finish == "overflow":
                 try:
@@ -90,23 +86,10 @@ async def converse(
                 yield Event("replied", conversation)
             else:
                 conversation = conversation.with_turn(await _judge(conversation, instruction, cast))
-                yield Event("judged", conversation)
+                over = modes.ending(conversation, instruction) is not None
+                yield Event("judged", conversation, last=over)
     except LicError as error:
         yield Event("failed", conversation.but(state="failed", ending=str(error)), error=error)
-
-
-def ending(conversation: Conversation, instruction: Instruction) -> str | None:
-    """Why the conversation goes no further, if it does not."""
-    if not conversation.turns:
-        return None
-    evaluation = conversation.turns[-1].evaluation
-    if evaluation and evaluation.correct:
-        return "correct answer"
-    if not hidden_shards(conversation, instruction):
-        return "no shard left"
-    if len(conversation.turns) >= 2 * len(instruction.shards) + 6:
-        return "turn cap"
-    return None
 
 
 def prompt_was_cut(conversation: Conversation, turn: int) -> bool:
@@ -129,7 +112,7 @@ def _add(conversation: Conversation, message: UserMessage) -> Conversation:
         condition = (
             condition.but(user="person", user_model=None) if alone else condition.but(user="mixed")
         )
-    elif "simulator" in writers:
+    elif "simulator" in writers and condition.user != "simulator":
         condition = condition.but(user="simulator")
     return conversation.but(condition=condition)
 
@@ -189,9 +172,15 @@ def _as_reply(completion: Completion) -> Reply:
 
 async def _judge(conversation: Conversation, instruction: Instruction, cast: Cast) -> Turn:
     task, turns, prompts = get_task(instruction.task), conversation.turns, cast.scoring.prompts
-    turn = turns[-1].but(label=await judges.classify(cast.judge, prompts, task, turns))
-    if turn.label == ATTEMPT:
+    turn = turns[-1]
+    if conversation.condition.mode not in modes.SINGLE_TURN:
+        label = (
+            ATTEMPT if task.scripted else await judges.classify(cast.judge, prompts, task, turns)
+        )
+        turn = turn.but(label=label)
+    if turn.label in (ATTEMPT, None):
         extraction = await judges.extract(cast.judge, prompts, task, turns)
-        evaluation = await task.score(instruction, extraction, cast.scoring)
-        turn = turn.but(extraction=extraction, evaluation=evaluation)
+        turn = turn.but(extraction=extraction)
+        if not (task.scores_last_turn_only and modes.user_speaks_next(conversation, instruction)):
+            turn = turn.but(evaluation=await task.score(instruction, extraction, cast.scoring))
     return turn.but(judged_at=now())

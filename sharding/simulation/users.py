@@ -70,6 +70,8 @@ class Simulator:
     prompts: Prompts
 
     async def speak(self, conversation: Conversation, instruction: Instruction) -> UserMessage:
+        if get_task(instruction.task).scripted:
+            return await FixedOrder(self.prompts).speak(conversation, instruction)
         hidden = hidden_shards(conversation, instruction)
         turns = [turn for turn in conversation.turns if turn.reply]
         temperature = conversation.condition.user_temperature

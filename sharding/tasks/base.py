@@ -97,6 +97,10 @@ class Task:
         """Equal for two extractions that say the same."""
         return " ".join(answer.split())
 
+    def judge_calls(self, instruction: Instruction) -> int:
+        """How many calls `evaluate` makes to the judge model, for estimates of cost."""
+        return 0
+
     def obstacle(self, instruction: Instruction, scoring: Scoring) -> str | None:
         """Why no answer to this instruction could be scored, if that is so."""
         return f"lic has no evaluator for the task {instruction.task!r}, so a person must score it"

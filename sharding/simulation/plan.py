@@ -1,0 +1,90 @@
+"""What an experiment asks for, and which of its conversations the study still lacks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sharding.conversation import Condition, Purpose, UserKind
+from sharding.instruction import Instruction
+from sharding.simulation.cast import Stage
+from sharding.simulation.modes import barrier
+from sharding.tasks import get_task, task_names
+from sharding.value import Record
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """Models × instructions × modes × runs."""
+
+    assistants: Sequence[str] = ()
+    """By default, the assistant in the settings."""
+    modes: Sequence[str] = ("sharded",)
+    runs: int = 1
+    tasks: Sequence[str] = ()
+    statuses: Sequence[str] = ()
+    """By default, every sharded instruction that is not rejected."""
+    limit: int | None = None
+    starter: bool = False
+    user: UserKind = "simulator"
+    settings: Record = field(default_factory=dict)
+    """Fields of the condition that differ from the settings in force."""
+    concurrency: int = 8
+    budget: float | None = None
+
+
+class Slot(NamedTuple):
+    """The place of one conversation in an experiment."""
+
+    instruction: Instruction
+    condition: Condition
+    run: int
+
+
+@dataclass
+class Plan:
+    slots: list[Slot] = field(default_factory=list)
+    """What the study lacks, first runs first, so that a batch cut short is still balanced."""
+    done: int = 0
+    barred: list[str] = field(default_factory=list)
+    """Why some instructions are not run."""
+    warnings: list[str] = field(default_factory=list)
+    purpose: Purpose = "run"
+
+
+def plan(
+    stage: Stage,
+    instructions: Sequence[Instruction],
+    conditions: Sequence[Condition],
+    runs: int,
+    purpose: Purpose = "run",
+) -> Plan:
+    """A recap goes on from a sharded conversation, so asking for one asks for both."""
+    made = Plan(purpose=purpose)
+    needed = [c.but(mode="sharded") for c in conditions if c.mode == "recap"]
+    wanted = dict.fromkeys([*needed, *conditions])
+    for instruction in instructions:
+        obstacle = get_task(instruction.task).obstacle(instruction, stage.scoring)
+        if obstacle and instruction.task in task_names():
+            made.barred.append(
+                f"{instruction.task_id} is not run, as it would be not scored: {obstacle}."
+            )
+            continue
+        if obstacle:
+            made.warnings.append(f"{obstacle}.")
+        for condition in wanted:
+            if reason := barrier(instruction, condition.mode):
+                made.barred.append(
+                    f"{instruction.task_id} is not run in {condition.mode}: {reason}."
+                )
+                continue
+            stored = stage.recorder.runs(instruction, condition, purpose)
+            finished = {run for run, (_, state) in stored.items() if state == "finished"}
+            missing = [run for run in range(runs) if run not in finished]
+            made.slots += [Slot(instruction, condition, run) for run in missing]
+            made.done += runs - len(missing)
+    made.slots.sort(key=lambda slot: (slot.run, slot.condition.mode == "recap"))
+    made.barred, made.warnings = (
+        list(dict.fromkeys(made.barred)),
+        list(dict.fromkeys(made.warnings)),
+    )
+    return made

@@ -1,0 +1,148 @@
+"""One sentence about the highlighted cells of a table, as in ToTTo, scored by BLEU."""
+
+import re
+from collections.abc import Sequence
+from html.parser import HTMLParser
+
+from sharding.conversation import Evaluation
+from sharding.instruction import Instruction, Shard
+from sharding.prompts import Prompts
+from sharding.records import stated_original
+from sharding.tasks.base import Scoring, Task
+from sharding.tasks.bleu import bleu
+from sharding.value import LicError, Record
+
+_TABLE = re.compile(r"<table\b.*?(?:</table>|\Z)", re.DOTALL | re.IGNORECASE)
+_STANDING_REQUEST = re.compile(r"\b(?:each|every) turn\b", re.IGNORECASE)
+
+
+class Data2TextTask(Task):
+    answer_description = "one sentence that describes the table"
+    scripted = True
+
+    def recognises(self, record: Record) -> bool:
+        return isinstance(record.get("table_highlighted_html"), str)
+
+    def original(self, fields: Record) -> str:
+        if not (table := _table(fields)):
+            return ""
+        rows = tables_as_rows(table)
+        parts = [
+            "\n".join(f"{name}: {value}" for name, value in _metadata(fields).items()),
+            rows if rows == table else f"Table, with «highlighted cells»:\n{rows}",
+        ]
+        if examples := _examples(fields):
+            parts.append(f"Examples of descriptions of other tables:\n{examples}")
+        return "\n\n".join(filter(None, parts))
+
+    def typed_in(self, original: str, reference: str) -> Record:
+        if not reference.strip():
+            raise LicError("A description is scored against a reference. Give one as answer.")
+        return {"table_highlighted_html": original, "references": [reference]}
+
+    def reference(self, instruction: Instruction) -> str:
+        return "\n".join(dict.fromkeys(_texts(instruction.fields.get("references"))))
+
+    def system_prompt(self, instruction: Instruction, prompts: Prompts) -> str:
+        return prompts.render("tasks/data2text/system")
+
+    def shard_message(self, instruction: Instruction, shard: Shard, prompts: Prompts) -> str:
+        first = next((s for s in instruction.shards if not s.blank), shard)
+        # The authors' first shard asks for a new sentence at each turn, once and for all.
+        if _STANDING_REQUEST.search(first.text):
+            return shard.text
+        return prompts.render("tasks/data2text/shard", text=shard.text, first=shard.id == first.id)
+
+    def full_message(self, instruction: Instruction, prompts: Prompts) -> str:
+        fields = instruction.fields
+        return prompts.render(
+            "tasks/data2text/full",
+            table=_table(fields),
+            metadata=_metadata(fields),
+            examples=_examples(fields),
+        )
+
+    def concat_message(
+        self, instruction: Instruction, shards: Sequence[Shard], prompts: Prompts
+    ) -> str:
+        parts = [shard.text for shard in shards if shard.text.strip()]
+        return prompts.render("tasks/data2text/concat", parts=parts)
+
+    def obstacle(self, instruction: Instruction, scoring: Scoring) -> str | None:
+        return None if self.reference(instruction) else 'it has no "references" to compare with'
+
+    async def evaluate(self, instruction: Instruction, answer: str, scoring: Scoring) -> Evaluation:
+        return await bleu(answer, _texts(instruction.fields.get("references")))
+
+
+def tables_as_rows(text: str) -> str:
+    """`text` with each HTML table written a row a line, for people to read."""
+    return _TABLE.sub(lambda table: _Rows().read(table[0]) or table[0], text)
+
+
+class _Rows(HTMLParser):
+    """Places that a wide or tall cell covers stay empty, so that columns can be counted."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._rows: list[list[str]] = [[]]
+        self._highlighted: set[tuple[int, int]] = set()
+        self._covered: set[tuple[int, int]] = set()
+
+    def read(self, html: str) -> str:
+        self.feed(html)
+        self.close()
+        return "\n".join(
+            " | ".join(self._cell(y, x) for x in range(len(row)))
+            for y, row in enumerate(self._rows)
+            if row
+        )
+
+    def _cell(self, y: int, x: int) -> str:
+        text = " ".join(self._rows[y][x].split())
+        return f"«{text}»" if (y, x) in self._highlighted else text
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if tag == "tr":
+            self._rows.append([])
+        elif tag in ("td", "th"):
+            y, row, given = len(self._rows) - 1, self._rows[-1], dict(attrs)
+            while (y, len(row)) in self._covered:
+                row.append("")
+            x = len(row)
+            row.append("")
+            if "highlighted" in (given.get("class") or ""):
+                self._highlighted.add((y, x))
+            tall, wide = (_reach(given.get(name)) for name in ("rowspan", "colspan"))
+            self._covered |= {(y + down, x + on) for down in range(tall) for on in range(wide)}
+        elif tag == "br":
+            self.handle_data(" ")
+
+    def handle_data(self, data: str) -> None:
+        if self._rows[-1]:
+            self._rows[-1][-1] += data
+        elif data.strip():
+            self._rows[-1].append(data)
+
+
+def _reach(stated: str | None) -> int:
+    return int(stated) if stated and re.fullmatch(r"[1-9]\d?", stated) else 1
+
+
+def _table(fields: Record) -> str:
+    tables = _texts(fields.get("table_highlighted_html")) or _texts(fields.get("table_html"))
+    return tables[0] if tables else stated_original(fields)
+
+
+def _metadata(fields: Record) -> Record:
+    metadata = fields.get("metadata")
+    return {k: v for k, v in metadata.items() if v} if isinstance(metadata, dict) else {}
+
+
+def _examples(fields: Record) -> str:
+    return "\n".join(_texts(fields.get("fewshot_descriptions")))
+
+
+def _texts(stated: object) -> list[str]:
+    listed = stated if isinstance(stated, list) else [stated]
+    return [text.strip() for text in listed if isinstance(text, str) and text.strip()]

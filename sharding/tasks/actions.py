@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sharding.conversation import Evaluation
 from sharding.instruction import Instruction
 from sharding.prompts import Prompts
-from sharding.tasks.base import Scoring, Task
+from sharding.tasks.base import Companion, Scoring, Task, renamed
 from sharding.tasks.calls import (
     Call,
     NotCallsError,
@@ -49,9 +49,20 @@ class _Wanted(NamedTuple):
 
 class ActionsTask(Task):
     answer_description = "a list of function calls, such as [f(a=1), g(b=2)]"
+    companion = Companion(
+        key="id",
+        marker="ground_truth",
+        fills="reference_answer",
+        value=lambda row: row["ground_truth"],
+        beside=("possible_answer/{name}", "possible_answer*.json*", "{stem}*answer*.json*"),
+        without="They are not scored until you import BFCL's possible_answer file",
+    )
 
     def recognises(self, record: Record) -> bool:
         return bool(_functions(record))
+
+    def from_source(self, row: Record) -> Record:
+        return renamed(row, question="fully_specified_question", ground_truth="reference_answer")
 
     def typed_in(self, original: str, reference: str) -> Record:
         raise LicError(
@@ -90,6 +101,8 @@ class ActionsTask(Task):
     def obstacle(self, instruction: Instruction, scoring: Scoring) -> str | None:
         if not _functions(instruction.fields):
             return 'its "function" defines no function'
+        if not instruction.fields.keys() & {"reference_answer", "ground_truth"}:
+            return 'it has no "reference_answer": import BFCL\'s possible_answer file'
         if not _wanted(instruction.fields):
             return 'its "reference_answer" is not a list of {function: {parameter: [values]}}'
         return None

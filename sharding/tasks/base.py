@@ -1,9 +1,10 @@
 """What a task is. This base class also serves tasks that `lic` does not know."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from sharding.conversation import Evaluation, Extraction
 from sharding.instruction import Instruction, Shard
@@ -24,6 +25,24 @@ class Scoring:
     """The user allows model-written code to run where no sandbox works."""
 
 
+@dataclass(frozen=True)
+class Companion:
+    """A second file of a published source, whose rows complete the rows of the first."""
+
+    key: str
+    """The key that a row of each file has, with the same value where they belong together."""
+    marker: str
+    """A key that tells the companion's rows from other records."""
+    fills: str
+    """The field that the source row gains."""
+    value: Callable[[Record], Any]
+    """Makes that field's value from the companion's row."""
+    beside: tuple[str, ...] = ()
+    """Glob patterns from the source's folder. `{name}` and `{stem}` are the source file's."""
+    without: str = "Import the file that holds it"
+    """The next step, for the warning about rows that stay without the field."""
+
+
 class Task:
     """Subclass this, override what differs, and list it under the `lic.tasks` entry points."""
 
@@ -36,10 +55,15 @@ class Task:
     scores_last_turn_only = False
     language: str | None = None
     """The Pygments name of the language that answers are in, for highlighting."""
+    companion: Companion | None = None
 
     def recognises(self, record: Record) -> bool:
         """Whether a record that names no task is one of this task's."""
         return False
+
+    def from_source(self, row: Record) -> Record:
+        """A row without shards, as published, in this task's keys. Raises LicError if unusable."""
+        return row
 
     def original(self, fields: Record) -> str:
         return stated_original(fields)
@@ -51,6 +75,10 @@ class Task:
     def reference(self, instruction: Instruction) -> str:
         """The reference answer, for people to read."""
         return str(instruction.fields.get("answer", ""))
+
+    def with_context(self, instruction: Instruction, scoring: Scoring) -> Instruction:
+        """The instruction with what `system_prompt` needs from outside the study. Never stored."""
+        return instruction
 
     def system_prompt(self, instruction: Instruction, prompts: Prompts) -> str:
         """The task's context only: never a hint that more is to come."""
@@ -124,6 +152,12 @@ class Task:
         except Exception as error:
             # A fault in an evaluator, or in a record, says nothing about the answer.
             return Evaluation(score=None, detail=f"the evaluator failed: {error!r}")
+
+
+def renamed(row: Record, /, **names: str) -> Record:
+    """The row with keys renamed from old to new, except where it has the new one already."""
+    names = {old: new for old, new in names.items() if new not in row}
+    return {names.get(key, key): value for key, value in row.items()}
 
 
 def extraction_at(reply: str, span: Span | None, said: str = "") -> Extraction:

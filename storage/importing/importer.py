@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from sharding.log_reader import is_log
 from sharding.value import LicError
 from storage.database import StudyError
+from storage.importing.companions import Companions
 from storage.importing.files import Row, read_rows
 from storage.importing.instructions import InstructionIntake
 from storage.importing.logs import LogIntake
@@ -36,16 +38,20 @@ def import_sources(
     on_progress: Callable[[int], None] | None = None,
 ) -> ImportReport:
     """Keep every good record, and report the rest. `on_progress` gets the records read so far."""
-    importer = _Importer(study, author, options or ImportOptions(), on_progress)
-    for path in _files(sources, importer.report):
+    report = ImportReport()
+    files = list(_files(sources, report))
+    companions = Companions(files)
+    importer = _Importer(study, author, options or ImportOptions(), on_progress, report, companions)
+    for path in files:
         try:
             importer.take_file(path)
         except StudyError:
             raise
         except LicError as error:
-            importer.report.errors.append(f"{path}: {error}")
+            report.errors.append(f"{path}: {error}")
+    companions.complete_study(study.database, author, report)
     importer.check_links()
-    return importer.report
+    return report
 
 
 class _Importer:
@@ -55,8 +61,10 @@ class _Importer:
         author: str,
         options: ImportOptions,
         on_progress: Callable[[int], None] | None,
+        report: ImportReport,
+        companions: Companions,
     ) -> None:
-        self.report = ImportReport()
+        self.report, self._companions = report, companions
         self._study, self._author, self._options = study, author, options
         self._on_progress = on_progress
         self._logs = LogIntake(self.report, options.task)
@@ -66,12 +74,14 @@ class _Importer:
     def take_file(self, path: Path) -> None:
         prefix = self._options.id_prefix or path.stem
         intake = InstructionIntake(path.name, prefix, self._author, self.report, self._options.task)
+        intake.complete = partial(self._companions.complete, path)
         rows, before = enumerate(read_rows(path)), self._done
         while chunk := list(islice(rows, _CHUNK)):
             self._take_chunk(path, chunk, intake)
             self._done += len(chunk)
             if self._on_progress:
                 self._on_progress(self._done)
+        self.report.warnings += [f"{path}: {warning}." for warning in intake.closing_warnings()]
         if self._done == before:
             raise LicError("It holds no records.")
 
@@ -86,7 +96,7 @@ class _Importer:
                     raise LicError(row.fault or "a record must be a JSON object")
                 if is_log(row.record):
                     self._logs.read(row.record)
-                else:
+                elif not self._companions.take(path, row.record):
                     instructions.append((position, row))
             except LicError as error:
                 errors[position] = f"{path}, {row.place}: {error}."

@@ -1,5 +1,7 @@
 """Taking instructions and unsharded sources into a study, by the rules of identity."""
 
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -10,6 +12,7 @@ from sharding.instruction import Revision, Shard
 from sharding.records import link_key, read_shards, repeated_ids, task_name
 from sharding.tasks import get_task, guess_task
 from sharding.value import LicError, Record, Span, digest
+from storage.importing.companions import fill_in
 from storage.importing.report import ImportReport
 from storage.instructions import (
     INSTRUCTION,
@@ -32,6 +35,9 @@ class InstructionIntake:
     task: str | None = None
     """For records that name none."""
     starter: bool = False
+    complete: Callable[[str, Record], Record] | None = None
+    """Given the task, adds to a source row what its companion holds."""
+    _incomplete: Counter[str] = field(default_factory=Counter)
     _taken: set[str] = field(default_factory=set)
     _task_ids: set[tuple[str, str]] = field(default_factory=set)
     _keys: set[str] = field(default_factory=set)
@@ -40,6 +46,14 @@ class InstructionIntake:
         """The link keys of what has been added since the last call."""
         keys, self._keys = self._keys, set()
         return keys
+
+    def closing_warnings(self) -> list[str]:
+        """About the file as a whole."""
+        return [
+            f'{n:,} {"row has" if n == 1 else "rows have"} no "{kind.fills}". {kind.without}'
+            for task, n in self._incomplete.items()
+            if (kind := get_task(task).companion)
+        ]
 
     def add(
         self,
@@ -58,9 +72,16 @@ class InstructionIntake:
         self._taken.add(instruction_id)
         self._task_ids.add((task, task_id))
         self.report.first_instruction_id = self.report.first_instruction_id or instruction_id
+        kind = get_task(task).companion if record.get("shards") is None else None
         if revisions and (not shards or any(r.content == content for r in revisions)):
-            self.report.unchanged += 1
-            return []
+            before, warnings = self.report.revisions, []
+            if kind:
+                added = {kind.fills: fields.get(kind.fills)}
+                warnings = fill_in(connection, instruction_id, added, self.author, self.report)
+            self.report.unchanged += self.report.revisions == before
+            return warnings
+        if kind and not fields.get(kind.fills):
+            self._incomplete[task] += 1
 
         warnings = [f"shard {s.id} is empty, so runs pass over it" for s in shards if s.blank]
         warnings += [f"shard id {i} is repeated; edit it to run it" for i in repeated_ids(shards)]
@@ -101,6 +122,9 @@ class InstructionIntake:
                 "Name its task with --task"
             )
         task = task_name(task or "unknown")
+        if not sharded:
+            fields = get_task(task).from_source(fields)
+            fields = self.complete(task, fields) if self.complete else fields
         if not get_task(task).original(fields) and not sharded:
             raise LicError('it has neither "shards" nor an original text such as "question"')
         if named is None and (self.task or not sharded):

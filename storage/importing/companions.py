@@ -1,0 +1,160 @@
+"""Files that complete source rows, such as BFCL's answers and Spider's tables."""
+
+import glob
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from sharding.instruction import Revision
+from sharding.records import stated_original
+from sharding.tasks import get_task, task_names
+from sharding.tasks.base import Companion
+from sharding.value import LicError, Record, digest
+from storage.database import Database
+from storage.importing.files import read_rows
+from storage.importing.report import ImportReport
+from storage.instructions import FIELDS, INSTRUCTION, REVISION, add_revision, load_instruction
+
+_Values = dict[tuple[str, str], Any]
+"""By task and key."""
+
+
+class Companions:
+    """The companions of one import: those among its files, and those beside its sources."""
+
+    def __init__(self, files: Sequence[Path]) -> None:
+        self._files = files
+        self._read: dict[Path, _Values] = {}
+        self._near: dict[tuple[Path, str], list[Path]] = {}
+        self._given: dict[Path, _Values] = {}
+        self._used: set[tuple[str, str]] = set()
+
+    @cached_property
+    def _kinds(self) -> dict[str, Companion]:
+        kinds = {}
+        for name in task_names():
+            # A broken task is reported with its own records, and must not stop the others.
+            with suppress(LicError):
+                if companion := get_task(name).companion:
+                    kinds[name] = companion
+        return kinds
+
+    def take(self, path: Path, record: Record) -> bool:
+        """Keep the record for `complete_study` if it is a companion's. Raises LicError."""
+        entry = self._entry(record)
+        self._given.setdefault(path, {}).update(entry)
+        return bool(entry)
+
+    def complete(self, source: Path, task: str, fields: Record) -> Record:
+        """The fields of a source row, with what a companion holds for it."""
+        kind = get_task(task).companion
+        if kind is None or fields.get(kind.fills):
+            return fields
+        key = task, str(fields.get(kind.key))
+        if (source, task) not in self._near:
+            names = {"name": glob.escape(source.name), "stem": glob.escape(source.stem)}
+            found = (sorted(source.parent.glob(p.format(**names))) for p in kind.beside)
+            beside = list(chain(*found))
+            given = {path.resolve() for path in self._files}
+            # What the user named outranks what merely lies there.
+            named = [path for path in beside if path.resolve() in given]
+            self._near[source, task] = [*named, *self._files, *beside]
+        for path in self._near[source, task]:
+            if key in (values := self._values(path)):
+                self._used.add(key)
+                return fields | {kind.fills: values[key]}
+        return fields
+
+    def complete_study(self, database: Database, author: str, report: ImportReport) -> None:
+        """Give the companions that were imported to the instructions that lack them."""
+        for path, values in self._given.items():
+            counts: Counter[str] = Counter()
+            for task in sorted({task for task, _ in values}):
+                kind = self._kinds[task]
+                for instruction_id, fields in list(_heads(database, task, kind)):
+                    if (key := (task, str(fields[kind.key]))) not in values:
+                        continue
+                    counts["matched"] += 1
+                    if not fields[kind.fills]:
+                        with database.write() as connection:
+                            added = {kind.fills: values[key]}
+                            warnings = fill_in(connection, instruction_id, added, author, report)
+                        report.warnings += [f"{path}: {warning}." for warning in warnings]
+                    elif fields[kind.fills] != values[key]:
+                        counts["differing"] += 1
+            if counts["differing"]:
+                report.warnings.append(
+                    f"{path}: it differs from what {counts['differing']:,} of the study's "
+                    "instructions already have. They stay as they are."
+                )
+            if values and not counts["matched"] and not self._used & values.keys():
+                report.warnings.append(
+                    f"{path}: it completes questions that the study does not have, so nothing "
+                    "of it is kept. Import it again with them, or after them."
+                )
+
+    def _entry(self, record: Any) -> _Values:
+        if not isinstance(record, dict) or "shards" in record or stated_original(record):
+            return {}
+        for task, kind in self._kinds.items():
+            if kind.key in record and kind.marker in record:
+                try:
+                    return {(task, str(record[kind.key])): kind.value(record)}
+                except (LookupError, TypeError, ValueError, AttributeError) as error:
+                    raise LicError(
+                        f'no "{kind.fills}" can be made from it ({error!r}). '
+                        "Use the file as it was published"
+                    ) from error
+        return {}
+
+    def _values(self, path: Path) -> _Values:
+        """Faults are passed over here: a file that is being imported reports its own."""
+        if path not in self._read:
+            values = self._read[path] = {}
+            with suppress(LicError):
+                for row in read_rows(path):
+                    with suppress(LicError):
+                        values.update(entry := self._entry(row.record))
+                        if isinstance(row.record, dict) and not entry and not values:
+                            break
+        return self._read[path]
+
+
+def fill_in(
+    connection: Connection, instruction_id: str, added: Record, author: str, report: ImportReport
+) -> list[str]:
+    """Add a revision with these fields and the same shards, unless it has them. Gives warnings."""
+    head = load_instruction(connection, instruction_id)
+    lacking = {key: value for key, value in added.items() if value and not head.fields.get(key)}
+    if not lacking:
+        return []
+    revision = Revision(
+        id=digest([head.revision.id, lacking]),
+        parent=head.revision.id,
+        shards=head.shards,
+        action="import",
+        author=author,
+    )
+    add_revision(connection, instruction_id, head.fields | lacking, revision)
+    report.revisions += 1
+    if head.status in ("unsharded", "pending"):
+        return []
+    return [f'{head.task_id} was {head.status} without its "{", ".join(lacking)}"; review it again']
+
+
+def _heads(database: Database, task: str, kind: Companion) -> Iterator[tuple[str, Record]]:
+    query = (
+        select(INSTRUCTION.c.id, FIELDS.c.body)
+        .join_from(INSTRUCTION, REVISION, REVISION.c.id == INSTRUCTION.c.head_id)
+        .join(FIELDS, FIELDS.c.id == REVISION.c.fields_id)
+        .where(INSTRUCTION.c.task == task)
+    )
+    with database.read() as connection:
+        for instruction_id, body in connection.execute(query):
+            yield instruction_id, {key: body.get(key) for key in (kind.key, kind.fills)}

@@ -5,14 +5,18 @@ from collections.abc import Sequence
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.content import Content
+from textual.reactive import var
 from textual.widgets import Static
 
 from screens.text import literal, one_line
 from sharding.curation.align import uncovered
 from sharding.instruction import Instruction, Shard
+from sharding.tasks.data2text import line_owners
+from sharding.tasks.summary import document_spans, shard_documents
 from sharding.value import Span
 
 _COLOURS = ("$text-primary", "$text-success", "$text-accent", "$text-secondary", "$text-error")
+_KEPT_OF_DOCUMENT = 150
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -21,46 +25,89 @@ def shard_colour(position: int) -> str:
 
 
 class Original(VerticalScroll):
+    instruction: var[Instruction | None] = var(None)
+
     def __init__(self) -> None:
         super().__init__(classes="panel")
         self._text = Static()
         self._revision_id = ""
         self._lost: list[Span] = []
+        self._rows: list[tuple[Span, int | None]] = []
+        self._opened: tuple[str, int] | None = None
 
     def compose(self) -> ComposeResult:
         yield self._text
 
     def show(self, instruction: Instruction, shards: Sequence[Shard], current: int) -> None:
-        original = instruction.original
+        self.instruction = instruction
+        original, places = instruction.original, document_spans(instruction)
+        brought = [[places[d] for d in shard_documents(s) if d in places] for s in shards]
+        if any(brought):
+            shards = [s.but(spans=tuple(spans)) for s, spans in zip(shards, brought, strict=True)]
         if instruction.revision.id != self._revision_id:
             self._revision_id = instruction.revision.id
-            # Shards that are documents say nothing of the original, so nothing is lost from it.
-            worded = any(shard.text.strip() for shard in shards)
-            self._lost = uncovered(original, shards) if worded else []
+            self._rows = line_owners(instruction) if instruction.task == "data2text" else []
+            if self._rows:
+                self._lost = [span for span, owner in self._rows if owner is None]
+            elif any(brought):
+                # The topic and the query are sent whatever the shards are.
+                self._lost = [p for p in places.values() if not any(p in b for b in brought)]
+            else:
+                worded = any(shard.text.strip() for shard in shards)
+                self._lost = uncovered(original, shards) if worded else []
             self.scroll_home(animate=False)
+        if self._rows:
+            shards = [
+                shard.but(spans=tuple(span for span, owner in self._rows if owner == n))
+                for n, shard in enumerate(shards)
+            ]
         name = f"Original · {instruction.task_id} · {instruction.task}"
         self.border_title = one_line(name + " · starter set" * instruction.starter)
-        self.border_subtitle = "underlined: in no shard" if self._lost else ""
+        # Scrolling to a document takes the query out of sight.
+        query = one_line(str(instruction.fields.get("query") or "")) if places else ""
+        self.border_subtitle = "underlined: in no shard" if self._lost else query
         if not original:
             self._text.update(literal("This record came with no original text.", "$text-muted"))
             return
         marks = [(span, "underline") for span in self._lost]
-        starts = []
+        # Each change puts some content in the place of a span, which is empty for a number.
+        changes: list[tuple[Span, Content]] = []
         for n, shard in enumerate(shards):
             style = shard_colour(n) + " bold on $primary 25%" * (n == current)
             marks += [(span, style) for span in shard.spans]
-            starts += [(span[0], n) for span in shard.spans]
-        text, parts, done = literal(original, marks=marks), [], 0
-        for start, n in sorted(starts):
             number = literal(str(n + 1).translate(_RAISED), f"bold {shard_colour(n)}")
-            parts += [text[done:start], number]
-            done = start
+            changes += [((start, start), number) for start, _ in shard.spans]
+        if any(brought):
+            changes += _folds(original, set().union(*brought) - set(brought[current]))
+        sought = shards[current].spans[0][0] if shards and shards[current].spans else None
+        text, done, lead = literal(original, marks=marks), 0, None
+        parts: list[Content] = []
+        for (start, end), content in sorted(changes, key=lambda change: change[0]):
+            parts += [text[done:start], content]
+            done = end
+            if start == sought:
+                lead = Content().join([*parts, text[start : start + 1]])
         self._text.update(Content().join([*parts, text[done:]]))
-        if shards and shards[current].spans:
-            self.call_after_refresh(self._reveal, text[: shards[current].spans[0][0] + 1])
+        moved = self._opened != (self._revision_id, current)
+        self._opened = self._revision_id, current
+        # A verdict given halfway through a long document leaves the reader's place alone.
+        if lead is not None and (moved or not any(brought)):
+            self.call_after_refresh(self._reveal, lead, any(brought))
 
-    def _reveal(self, lead: Content) -> None:
+    def _reveal(self, lead: Content, to_top: bool) -> None:
         if self.max_scroll_y and (width := self._text.size.width):
             line = lead.get_height(self._text.styles.get_rules(), width) - 1
-            if not self.scroll_y <= line < self.scroll_y + self.size.height - 1:
+            if to_top:
+                self.scroll_to(y=line, animate=False)
+            elif not self.scroll_y <= line < self.scroll_y + self.size.height - 1:
                 self.scroll_to(y=line - 1, animate=False)
+
+
+def _folds(original: str, documents: set[Span]) -> list[tuple[Span, Content]]:
+    folds = []
+    for start, end in documents:
+        if end - start > 2 * _KEPT_OF_DOCUMENT:
+            cut = start + len(original[start : start + _KEPT_OF_DOCUMENT].rsplit(" ", 1)[0])
+            words = len(original[cut:end].split())
+            folds.append(((cut, end), literal(f" … {words:,} more words", "$text-muted")))
+    return folds

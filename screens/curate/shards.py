@@ -12,11 +12,15 @@ from textual.geometry import Region
 from textual.message import Message
 from textual.widgets import Static
 
-from screens.curate.original import shard_colour
+from screens.curate.original import Original, shard_colour
 from screens.text import literal
-from sharding.instruction import Shard
+from sharding.instruction import Instruction, Shard
+from sharding.tasks.data2text import tables_as_rows
+from sharding.tasks.summary import documents, shard_documents
 
-_LONGEST = 1200
+_LONGEST = 20_000
+_FOLDS_OVER = 8
+_FOLDS_TO = 3
 _NO_SHARDS = "No shards yet.\n\ng  has the model propose them\nn  writes one by hand"
 
 
@@ -35,10 +39,23 @@ class ShardList(VerticalScroll):
         self._text = Static()
         self._shards: Sequence[Shard] = ()
         self._tops: list[int] = []
+        self._documents: dict[int, str] = {}
+        self._has_tables = False
+        self._wrapped: dict[tuple[str, int], list[Content]] = {}
         self.at = 0
 
     def compose(self) -> ComposeResult:
         yield self._text
+
+    def on_mount(self) -> None:
+        self.watch(self.screen.query_one(Original), "instruction", self._belong_to)
+
+    def _belong_to(self, instruction: Instruction | None) -> None:
+        if instruction is not None:
+            self._documents = documents(instruction.fields)
+            self._has_tables = instruction.task == "data2text"
+            self._wrapped.clear()
+            self.show(self._shards, self.at)
 
     def show(self, shards: Sequence[Shard], at: int) -> None:
         self._shards, self.at = shards, max(0, min(at, len(shards) - 1))
@@ -52,7 +69,7 @@ class ShardList(VerticalScroll):
         for n, shard in enumerate(shards):
             self._tops.append(len(lines))
             lead = f"{'▸' if n == self.at else ' '}{n + 1:>{digits}} "
-            for line in _wording(shard).expand_tabs(4).wrap(width):
+            for line in self._lines(shard, width, n == self.at):
                 padded = line.truncate(width, pad=True)
                 row = Content.assemble((lead, f"bold {shard_colour(n)}"), padded)
                 lines.append(row.stylize("on $primary 25%") if n == self.at else row)
@@ -62,25 +79,49 @@ class ShardList(VerticalScroll):
         region = Region(0, top, 1, min(bottom - top, self.size.height))
         self.call_after_refresh(self.scroll_to_region, region, animate=False)
 
+    def _lines(self, shard: Shard, width: int, current: bool) -> list[Content]:
+        text = tables_as_rows(shard.text) if self._has_tables else shard.text
+        lines = self._wrap(text[:_LONGEST], width) if text.strip() else []
+        notes = ["(empty)"] * shard.blank
+        if len(lines) > _FOLDS_OVER and not current:
+            lines = _folded(lines, _FOLDS_TO)
+        elif len(text) > _LONGEST:
+            notes.append(f"… {len(text) - _LONGEST:,} more characters; e shows them")
+        elif text != shard.text:
+            notes.append("(e shows the table's HTML)")
+        for number in shard_documents(shard):
+            if number in self._documents:
+                # The current shard's documents are open in the original, which is wider.
+                whole = self._wrap(f"Document {number}: {self._documents[number]}", width)
+                lines = [*lines, *_folded(whole, _FOLDS_TO if current else 2)]
+            else:
+                notes.append(f"document {number} is not in the record")
+        return [*lines, *(x for note in notes for x in literal(note, "$text-muted").wrap(width))]
+
+    def _wrap(self, text: str, width: int) -> list[Content]:
+        if (text, width) not in self._wrapped:
+            self._wrapped[text, width] = literal(text).expand_tabs(4).wrap(width)
+        return self._wrapped[text, width]
+
     def action_move(self, steps: int) -> None:
         self.show(self._shards, self.at + steps)
         self.post_message(self.Moved())
 
     def on_resize(self) -> None:
+        self._wrapped.clear()
         self.show(self._shards, self.at)
 
     async def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self._text)
         if offset is not None and self._shards and self.can_focus:
-            self.action_move(bisect_right(self._tops, offset.y) - 1 - self.at)
+            # The first click folds and opens shards, so the second may land on another one.
             if event.chain > 1:
                 await self.run_action("screen.type('edit')")
+            else:
+                self.action_move(bisect_right(self._tops, offset.y) - 1 - self.at)
 
 
-def _wording(shard: Shard) -> Content:
-    documents = shard.source.get("doc_idxs") if isinstance(shard.source, dict) else None
-    notes = [f"documents {documents}"] if documents else ["(empty)"] * shard.blank
-    if len(shard.text) > _LONGEST:
-        notes.append(f"… {len(shard.text) - _LONGEST:,} more characters; e shows them")
-    parts = [literal(shard.text[:_LONGEST]), *(literal(note, "$text-muted") for note in notes)]
-    return Content(" ").join(part for part in parts if part)
+def _folded(lines: list[Content], kept: int) -> list[Content]:
+    if len(lines) <= kept + 1:
+        return lines
+    return [*lines[:kept], literal(f"… {len(lines) - kept:,} more lines", "$text-muted")]

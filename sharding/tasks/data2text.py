@@ -10,10 +10,12 @@ from sharding.prompts import Prompts
 from sharding.records import stated_original
 from sharding.tasks.base import Scoring, Task
 from sharding.tasks.bleu import bleu
-from sharding.value import LicError, Record
+from sharding.value import LicError, Record, Span
 
 _TABLE = re.compile(r"<table\b.*?(?:</table>|\Z)", re.DOTALL | re.IGNORECASE)
 _STANDING_REQUEST = re.compile(r"\b(?:each|every) turn\b", re.IGNORECASE)
+_TABLE_HEADING = "Table, with «highlighted cells»:"
+_EXAMPLES_HEADING = "Examples of descriptions of other tables:"
 
 
 class Data2TextTask(Task):
@@ -29,10 +31,10 @@ class Data2TextTask(Task):
         rows = tables_as_rows(table)
         parts = [
             "\n".join(f"{name}: {value}" for name, value in _metadata(fields).items()),
-            rows if rows == table else f"Table, with «highlighted cells»:\n{rows}",
+            rows if rows == table else f"{_TABLE_HEADING}\n{rows}",
         ]
         if examples := _examples(fields):
-            parts.append(f"Examples of descriptions of other tables:\n{examples}")
+            parts.append(f"{_EXAMPLES_HEADING}\n{examples}")
         return "\n\n".join(filter(None, parts))
 
     def typed_in(self, original: str, reference: str) -> Record:
@@ -78,6 +80,30 @@ class Data2TextTask(Task):
 def tables_as_rows(text: str) -> str:
     """`text` with each HTML table written a row a line, for people to read."""
     return _TABLE.sub(lambda table: _Rows().read(table[0]) or table[0], text)
+
+
+def line_owners(instruction: Instruction) -> list[tuple[Span, int | None]]:
+    """Runs of the original's lines, each with the position of the first shard that holds them.
+
+    Rows share too many words to be aligned as prose is. Empty unless a shard has an HTML table.
+    """
+    if not any(_TABLE.search(shard.text) for shard in instruction.shards):
+        return []
+    texts = [" ".join(tables_as_rows(shard.text).split()) for shard in instruction.shards]
+    names = _metadata(instruction.fields)
+    runs: list[tuple[Span, int | None]] = []
+    for match in re.finditer(r"[^\n]+", instruction.original):
+        line = " ".join(match[0].split())
+        if not line or line in (_TABLE_HEADING, _EXAMPLES_HEADING):
+            continue
+        name, _, value = line.partition(": ")
+        having = [n for n, text in enumerate(texts) if (value if name in names else line) in text]
+        owner = next((n for n in having if name in texts[n]), having[0] if having else None)
+        start, end = match.span()
+        if runs and runs[-1][1] == owner and runs[-1][0][1] == start - 1:
+            start = runs.pop()[0][0]
+        runs.append(((start, end), owner))
+    return runs
 
 
 class _Rows(HTMLParser):

@@ -47,6 +47,8 @@ def _rows(path: Path, query: str, most: int) -> list[list[Any]]:
         connection.execute(f"PRAGMA hard_heap_limit = {HEAP_BYTES}")
         connection.execute("PRAGMA temp_store = MEMORY")
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, VALUE_BYTES)
+        # SQLite sets these up on first use, which the authorizer would take for a write.
+        connection.execute("SELECT 1 FROM json_each('[]'), json_tree('[]')")
         connection.set_authorizer(_authorize)
         cursor = connection.execute(query)
         if cursor.description is None:
@@ -69,7 +71,7 @@ def _outcome(path: Path, query: str, most: int) -> dict[str, Any]:
     except MemoryError:
         return {"error": f"it needs more than {HEAP_BYTES >> 20} MB of memory"}
     except (sqlite3.Error, ValueError) as error:
-        denied = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_AUTH
+        denied = str(error) in ("not authorized", "authorization denied")
         return {"error": "only reading is allowed" if denied else str(error)[:300]}
 
 

@@ -14,7 +14,7 @@ _OPENING = (
     r"(?:SELECT\b(?=\s*[^\s.,:;])"
     r"|WITH\s+(?:RECURSIVE\s+)?[\w\"`]+\s*(?:\([^()]*\)\s*)?AS\s*(?:(?:NOT\s+)?MATERIALIZED\s*)?\()"
 )
-_COMMENT = r"--[^\n]*+|/\*.*?\*/"
+_COMMENT = r"--[^\n]*+|/\*.*?(?:\*/|\Z)"
 _QUERY = re.compile(rf"(?>\s|{_COMMENT})*+{_OPENING}", re.DOTALL | re.IGNORECASE)
 _START = re.compile(rf"\b{_OPENING}", re.IGNORECASE)
 _CLAUSE = (

@@ -34,6 +34,7 @@ class LicApp(App[None]):
             Binding(key, f"go('{page}')", page.title(), show=False, priority=True, id=f"app.{page}")
             for page, key in PAGES.items()
         ),
+        Binding("f8", "go('batches')", "Batches", show=False, priority=True, id="app.batches"),
         Binding("f9", "settings", "Models", show=False, id="app.models", tooltip="Choose and test"),
         Binding("ctrl+q", "quit", "Quit", show=False, priority=True, id="app.quit"),
     ]

@@ -40,7 +40,7 @@ class Batches:
     def start(self, todo: Plan, experiment: Experiment) -> Batch:
         """Run in the background, whichever screen is shown."""
         batch = self.prepare(todo, experiment)
-        batch.running = True
+        batch.running = batch.followed = True
         self._bench.jobs.start(self._run(batch))
         return batch
 
@@ -61,7 +61,7 @@ class Batches:
         entries = bench.study.instructions.page(where, limit=experiment.limit)
         if not entries:
             raise LicError(
-                "No sharded instruction matches. Import or propose some, or widen the task and status."
+                "No sharded instruction matches. Import some, or widen the task and status."
             )
         instructions = [bench.study.instructions.get(entry.id) for entry in entries]
         conditions = [

@@ -22,6 +22,7 @@ _HIDDEN = (
     ("K,shift+up", "move(-1)", "move up", "Swap this shard with the one above"),
     ("f", "make_first", "make first", "Make this shard the one that states the goal"),
     ("U,ctrl+r", "redo", "redo", "Bring back what undo took"),
+    ("W", "set_up", "new conversation", "Choose the mode, the user and the model first"),
     ("A", "type('accepted')", "accept with a note", "As accept, after you type a note"),
     *((p[1], f"verdict('{p}')", name, f"Holds when {of}") for p, (name, of) in PROPERTIES.items()),
     ("right_square_bracket", "step(1)", "next instruction", "Without a decision"),

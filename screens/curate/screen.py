@@ -19,7 +19,15 @@ from screens.curate.properties import Properties
 from screens.curate.queue import Queue
 from screens.curate.shards import ShardList
 from screens.curate.welcome import Welcome
-from screens.page import BeginConversation, Go, OpenInstruction, Page, reporting, tell
+from screens.page import (
+    BeginConversation,
+    Go,
+    NewConversation,
+    OpenInstruction,
+    Page,
+    reporting,
+    tell,
+)
 from screens.text import literal
 from screens.widgets.paged_list import PagedList
 from sharding.curation import edit
@@ -98,6 +106,7 @@ class CurateScreen(Page):
             ),
             "end_search": self.queue.search.display,
             **dict.fromkeys(("delete", "accept", "verdict", "converse"), count > 0),
+            "set_up": instruction is not None,
             **dict.fromkeys(("step", "search"), instruction is not None),
             **dict.fromkeys(("import", "type_in", "starter"), True),
         }
@@ -157,6 +166,9 @@ class CurateScreen(Page):
 
     def action_converse(self, playing: bool) -> None:
         self.post_message(Go("converse", BeginConversation(self.desk.held.id, playing)))
+
+    def action_set_up(self) -> None:
+        self.post_message(Go("converse", NewConversation(self.desk.held.id)))
 
     def action_step(self, steps: int) -> None:
         self.queue.entries.action_move(steps)

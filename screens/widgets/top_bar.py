@@ -59,5 +59,9 @@ class TopBar(Horizontal):
                     shown = money(spend.cost, spend.unknown_calls)
                 except LicError:
                     shown = ""
+                if running := [b for b in self._bench.batches.started if b.running]:
+                    done = sum(batch.settled for batch in running)
+                    total = sum(len(batch.plan.slots) for batch in running)
+                    shown = f"F8 ▶{100 * done // max(1, total)}% {shown}"
                 self.query_one("#spend", Static).update(shown)
             await asyncio.sleep(2)

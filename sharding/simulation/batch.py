@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import aclosing
+from functools import cached_property
 
 from sharding.conversation import Conversation
 from sharding.cost import money
@@ -41,6 +42,7 @@ class Batch:
         self.budget = budget
         self.on_change: Callable[[], None] = lambda: None
         self.running = False
+        self.followed = False
         self.active: dict[str, Conversation] = {}
         """The conversations under way, by id."""
         self.finished = 0
@@ -63,6 +65,13 @@ class Batch:
     @property
     def settled(self) -> int:
         return self.finished + len(self.failures) + self.elsewhere
+
+    @cached_property
+    def title(self) -> str:
+        conditions = dict.fromkeys(slot.condition for slot in self.plan.slots)
+        assistants = dict.fromkeys(condition.assistant for condition in conditions)
+        modes = dict.fromkeys(condition.mode for condition in conditions)
+        return f"{self.plan.purpose} {', '.join(assistants)} × {', '.join(modes)}"
 
     def progress(self) -> str:
         parts = [f"{self.finished:,} of {len(self.plan.slots):,} finished"]
@@ -162,9 +171,11 @@ class Batch:
             async with aclosing(converse(conversation, instruction, cast)) as events:
                 async for event in events:
                     conversation, error = event.conversation, event.error
-                    self.active[conversation.id] = conversation
-                    if event.kind == "judged" and not event.last:
+                    # Somebody who follows a batch may open any conversation that it lists.
+                    opening = self.followed and conversation.id not in self.active
+                    if opening or (event.kind == "judged" and not event.last):
                         await cast.ledger.save(recorder, conversation)
+                        self.active[conversation.id] = conversation
                         self.on_change()
         finally:
             # Also on Ctrl-C: a reply that was paid for is kept, even if it is not judged yet.

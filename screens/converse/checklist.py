@@ -7,6 +7,7 @@ from textual.message import Message
 from textual.widgets import Static
 
 from screens.text import literal
+from screens.widgets.transcript_text import all_at_once
 from sharding.conversation import Conversation
 from sharding.instruction import Instruction, Shard
 
@@ -61,7 +62,13 @@ class Checklist(VerticalScroll):
             self._lines = [ShardLine(shard) for shard in shards]
             self.mount_all(self._lines)
         revealed = conversation.revealed
+        whole = all_at_once(conversation, conversation.turns[-1]) if conversation.turns else None
         for line in self._lines:
-            line.show(str(line.shard.id) in revealed, line.shard == aimed)
-        count = f"{len(revealed)}/{len(shards)}" if instruction else "not in the study"
+            sent = whole == "all shards" or str(line.shard.id) in revealed
+            line.show(sent, line.shard == aimed)
+        count = f"{len(revealed)}/{len(shards)}"
+        if instruction is None:
+            count = "not in the study"
+        elif whole:
+            count = "not used in full" if whole == "original" else "all in one turn"
         self.border_title = f"Shards {count}"

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -10,9 +9,10 @@ from textual.containers import HorizontalGroup, VerticalGroup
 from textual.content import Content
 from textual.message import Message
 from textual.timer import Timer
-from textual.widgets import Static, TextArea
+from textual.widgets import Static
 
 from screens.bench import Bench
+from screens.converse.starting import LiteralArea
 from screens.page import tell
 from screens.text import literal, one_line
 from sharding.conversation import Conversation, UserMessage
@@ -21,12 +21,11 @@ from sharding.simulation.live import Live
 from sharding.simulation.reveal import examine, suggest
 from sharding.simulation.users import hidden_shards
 from sharding.value import LicError
-from sharding.visible import visible
 
 _KEEP_AFTER = 0.2
 
 
-class MessageBox(TextArea):
+class MessageBox(LiteralArea):
     BINDINGS = [
         Binding("enter", "send", "Send", key_display="enter", id="converse.send"),
         Binding("ctrl+j", "new_line", "New line", show=False, id="converse.new_line"),
@@ -48,9 +47,6 @@ class MessageBox(TextArea):
 
     def action_new_line(self) -> None:
         self.insert("\n")
-
-    def get_line(self, line_index: int) -> Text:
-        return Text(visible(self.document.get_line(line_index)), end="", no_wrap=True)
 
 
 class Composer(VerticalGroup):
@@ -109,7 +105,7 @@ class Composer(VerticalGroup):
             self._choice = []
         if self._sent and len(conversation.turns) >= self._sent[0]:
             (number, text), self._sent = self._sent, None
-            if conversation.turns[number - 1].user.text == text:
+            if conversation.turns[number - 1].user.own_text == text:
                 self.box.load_text(self.box.text.lstrip().removeprefix(text).lstrip())
                 self.box.move_cursor(self.box.document.end)
                 self._choice = []

@@ -1,5 +1,8 @@
 """The list of past conversations, newest first."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
@@ -10,22 +13,33 @@ from screens.page import reporting
 from screens.text import literal, one_line
 from screens.widgets.paged_list import PagedList
 from sharding.conversation import STARTER_AUTHOR
-from storage.conversations import ConversationEntry, ConversationFilter
+from sharding.value import LicError
+from storage.conversations import EVERY_CONVERSATION, ConversationEntry, ConversationFilter
 
 
 class History(Vertical):
     """It shows no score: that would count as seeing the machine's labels before a blind audit."""
 
-    def __init__(self, bench: Bench) -> None:
+    DEFAULT_CSS = "History Input { margin-bottom: 1; }"
+
+    def __init__(
+        self, bench: Bench, among: ConversationFilter = EVERY_CONVERSATION, without: str = ""
+    ) -> None:
         super().__init__()
-        self._bench = bench
-        self.search = Input(placeholder="/ search ids and text", compact=True)
+        self._bench, self._among, self._without = bench, among, without
+        self._awaiting: set[str] = set()
+        self.note_audits()
+        self.search = Input(placeholder="/ search ids and text", id="search", compact=True)
         self.entries = PagedList(self._fetch, self._draw, newest_first=True, row_height=2)
         self.border_title = "Conversations"
 
     def compose(self) -> ComposeResult:
         yield self.search
         yield self.entries
+
+    def note_audits(self) -> None:
+        with suppress(LicError):
+            self._awaiting = self._bench.study.samples.awaiting_blind(self._bench.annotator)
 
     def reload(self, *, newest: bool = False) -> None:
         self.entries.empty = "Nothing matches." if self.search.value else "None yet."
@@ -42,24 +56,29 @@ class History(Vertical):
     def _fetch(
         self, *, limit: int, after: int | None = None, before: int | None = None
     ) -> list[ConversationEntry]:
-        where = ConversationFilter(text=self.search.value.strip())
+        where = replace(self._among, text=self.search.value.strip() or self._among.text)
         with reporting(self):
-            return self._bench.study.conversations.page(
-                where, after=after, before=before, limit=limit, newest_first=before is not None
+            found = self._bench.study.conversations.page(
+                where, after=after, before=before, limit=limit + 1, newest_first=before is not None
             )
+            return [entry for entry in found if entry.id != self._without][:limit]
         return []
 
     def _draw(self, entry: ConversationEntry, width: int) -> Content:
         live = self._bench.live(entry.id)
         state: str = "interrupted" if entry.state == "open" else entry.state
         state = "live" if live and live.running else state
+        state = "in a batch" if self._bench.in_batch(entry.id) else state
         turns = f"{entry.turn_count} turn{'s' * (entry.turn_count != 1)}"
         note = literal(turns, "$text-muted")
         if state != "finished":
             note = literal(state, "$text-error" if state == "failed" else "$text-warning")
-        name = one_line(f"{'≠ ' if entry.disputed else '✎ ' * entry.labelled}{entry.task_id}")
+        blind = entry.id in self._awaiting
+        mark = "" if blind else "≠ " if entry.disputed else "✎ " * entry.labelled
+        name = one_line(f"{mark}{entry.task_id}")
         name = name.truncate(max(1, width - note.cell_length - 1), ellipsis=True, pad=True)
-        how = entry.purpose if entry.purpose in ("play", "watch") else entry.mode
+        how = {"play": "play · ", "fork": "↳ fork · "}.get(entry.purpose, "") + entry.mode
         recorded = entry.starter and entry.author == STARTER_AUTHOR
         detail = "recorded from the local model" if recorded else f"{how} · {entry.assistant}"
+        detail = "awaits your blind audit" if blind else detail
         return Content.assemble(name, " ", note, "\n", one_line(detail, "$text-muted"))

@@ -5,7 +5,8 @@ from textual.binding import Binding, BindingType
 GUIDE = (
     "Play a conversation as its user, or watch the simulator. While you type, the list of shards "
     "marks the one that your message reveals. Escape moves to the transcript, where 1 to 7 label "
-    "the reply under the cursor, and Enter goes back. The machine's label is kept beside yours."
+    "the reply under the cursor, and Enter goes back. The machine's label is kept beside yours. "
+    "W starts a conversation in any mode, f forks one, and v shows two side by side."
 )
 
 
@@ -32,7 +33,14 @@ BINDINGS: list[BindingType] = [
     _key("s", "stop", "Stop", "Drop the call under way; the conversation can be resumed"),
     _key("p", "play", "Play", "Play this instruction in a new conversation"),
     _key("w", "watch", "Watch", "Watch this instruction in a new conversation"),
+    _key("W", "new", "New", "Choose the mode, user, model and settings of a new conversation"),
+    _key("f", "fork", "Fork", "Ask the turn under the cursor again: other words or another model"),
+    _key("v", "beside", "Beside", "Show a second conversation, or start FULL, beside this one"),
+    _key("v", "alone", "Close", "Close the conversation on the right"),
+    _key("x", "swap", "Swap", "Change sides; the running controls are the left one's"),
+    _key("P", "parent", "Parent", "Go to where this fork or recap came from", show=False),
     _key("l", "list", "List", "Go to the list of conversations"),
+    _key("b", "batches", "Batches", "Launch and follow batches", show=False),
     _key("slash", "search", "Search", "Find conversations by id or text", show=False),
     _key("c", "curate", "Open in Curate", "Go to this conversation's instruction", show=False),
 ]

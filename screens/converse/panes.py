@@ -1,6 +1,5 @@
 """The panes of Converse, kept in step with the open conversation."""
 
-from collections.abc import Callable
 from contextlib import suppress
 
 from textual.app import ComposeResult
@@ -13,22 +12,22 @@ from screens.bench import Bench
 from screens.converse import status
 from screens.converse.checklist import Checklist
 from screens.converse.composer import Composer
+from screens.converse.feed import lineage
 from screens.converse.history import History
+from screens.converse.reader import Reader
 from screens.page import Page, reporting
-from screens.widgets.transcript_keys import CorrectableTranscript
 from sharding.conversation import LABELS, Conversation
 from sharding.instruction import Instruction
 from sharding.simulation.live import Live
 from sharding.value import LicError
 
 _OPEN = "open conversation"
-_FRAME = 1 / 20
-_LIST_BESIDE_FROM = 140
+_THREE_PANES_FROM = 140
 _EMPTY = (
     "[b]No conversation is open.[/]\n\n"
     "Press [b]F2[/] for Curate and pick an instruction with shards. There, [b]p[/] plays it with "
-    "you as the user, and [b]w[/] watches the simulator.\n\n"
-    "[b]Enter[/] opens a past conversation from the list."
+    "you as the user, [b]w[/] watches the simulator, and [b]W[/] offers every mode.\n\n"
+    "[b]Enter[/] opens a past conversation from the list, and [b]b[/] goes to batches."
 )
 
 
@@ -38,52 +37,69 @@ class Panes(Page):
 
     def __init__(self, bench: Bench) -> None:
         super().__init__(bench)
-        self.conversation: Conversation | None = None
-        self.instruction: Instruction | None = None
-        self.live: Live | None = None
         self.history = History(bench)
-        self.transcript = CorrectableTranscript(bench, id="transcript")
+        self.main = Reader(bench, self.redraw, id="main")
+        self.beside = Reader(bench, self.redraw, id="beside")
+        self.transcript = self.main.transcript
         self.composer = Composer(bench)
         self._checklist = Checklist()
-        self._status, self._legend = Static(id="status"), Static(_legend(), id="legend")
-        self._talk = Vertical(self.transcript, self._status, self.composer, id="talk")
+        self._legend = Static(_legend(), id="legend")
+        self._talk = Vertical(self.main, self.composer, id="talk")
         self._empty = Static(_EMPTY, id="empty")
-        self._unlisten: Callable[[], None] | None = None
-        self._due = False
-        self._drawn: object = None
-        self._seen: str | None = None
+        self._remembered: str | None = None
 
     def body(self) -> ComposeResult:
-        yield Horizontal(self.history, self._empty, self._talk, self._checklist, id="panes")
+        panes = (self.history, self._empty, self._talk, self.beside, self._checklist)
+        yield Horizontal(*panes, id="panes")
         yield self._legend
+
+    @property
+    def conversation(self) -> Conversation | None:
+        return self.main.feed.conversation
+
+    @property
+    def instruction(self) -> Instruction | None:
+        return self.main.feed.instruction
+
+    @property
+    def live(self) -> Live | None:
+        return self.main.feed.live
+
+    @property
+    def playing(self) -> bool:
+        return self.main.feed.playing
+
+    @property
+    def paired(self) -> bool:
+        return self.beside.feed.conversation is not None
+
+    @property
+    def reader(self) -> Reader:
+        """The side that has the focus."""
+        return self.beside if self.focused is self.beside.transcript else self.main
 
     @property
     def listing(self) -> bool:
         return self.focused in (self.history.entries, self.history.search)
 
-    @property
-    def playing(self) -> bool:
-        return self.live is not None and self.live.running and self.live.playing
-
     def on_mount(self) -> None:
         self.enter(self.history.entries)
         with suppress(LicError):
-            if last := self.bench.study.drafts.get(self.bench.annotator, _OPEN):
+            last = self.bench.study.drafts.get(self.bench.annotator, _OPEN)
+            if last and not self.awaits_audit(last):
                 self.open(last)
 
-    def on_unmount(self) -> None:
-        self._follow(None)
-
     def on_screen_resume(self) -> None:
+        self.history.note_audits()
         self.history.reload()
         self.redraw()
 
     def on_resize(self) -> None:
-        self._arrange(self.listing)
+        self._arrange(self.focused)
 
     def on_descendant_focus(self) -> None:
         self.composer.display = self.playing or self.focused is self.composer.box
-        self._arrange(self.listing)
+        self._arrange(self.focused)
 
     def on_composer_aimed(self) -> None:
         self._draw_checklist()
@@ -91,38 +107,53 @@ class Panes(Page):
     def on_correctable_transcript_corrected(self) -> None:
         self.redraw()
 
+    def awaits_audit(self, conversation_id: str) -> bool:
+        """Whether opening it would show turns that are mine to audit blind."""
+        study = self.bench.study
+        awaiting = study.samples.awaiting_blind(self.bench.annotator)
+        if not awaiting:
+            return False
+        conversation = study.conversations.get(conversation_id).conversation
+        return any(shown.id in awaiting for shown in lineage(self.bench, conversation))
+
     def open(self, conversation_id: str) -> None:
-        live, study = self.bench.live(conversation_id), self.bench.study
-        if live and not (live.running or live.error):
-            live = None
-        conversation = live.conversation if live else study.conversations.get(conversation_id)[0]
-        self.instruction = live.instruction if live else self.bench.instruction_of(conversation)
-        self.conversation = conversation
-        self._follow(live)
+        """The one beside stays if it shares the instruction, and changes sides if it is this."""
+        before, other = self.conversation, self.beside.feed.conversation
+        self.main.feed.open(conversation_id)
+        if other and before and self.conversation:
+            if other.id == conversation_id:
+                self.beside.feed.open(before.id)
+            elif other.task_id != self.conversation.task_id:
+                self.beside.feed.close()
         self.redraw()
         self.enter(self.composer.box if self.playing else self.transcript)
 
+    def open_beside(self, conversation_id: str | None) -> None:
+        if conversation_id:
+            self.beside.feed.open(conversation_id)
+        else:
+            self.beside.feed.close()
+        self.redraw()
+        self.enter(self.transcript)
+
     def enter(self, widget: Widget) -> None:
         """Focus a widget at once, bringing its pane into view."""
-        self._arrange(widget in (self.history.entries, self.history.search))
+        self._arrange(widget)
         self.set_focus(widget)
 
     def redraw(self) -> None:
-        live, study = self.live, self.bench.study
-        if self.conversation is None:
+        conversation, readers = self.main.feed.catch_up(), (self.main, self.beside)
+        if conversation is None:
             return
-        conversation = self.conversation = live.conversation if live else self.conversation
-        self._drawn = self._state()
+        self.beside.feed.catch_up()
+        spoilers = not any(reader.feed.unfinished_play for reader in readers)
+        for reader in readers:
+            reader.draw(spoilers=spoilers, paired=self.paired)
         with reporting(self):
-            # A conversation that has just begun may not be in the study yet.
-            labels = study.conversations.get(conversation.id).labels if conversation.turns else []
-            self._note_seen(conversation)
-            self.transcript.show(conversation, labels)
-            self.transcript.border_title = status.title(conversation)
-            self._status.update(status.status(conversation, self.instruction, labels, live))
-            self._checklist.border_subtitle = status.spent(study.calls.spend(conversation.id))
+            self._remember(conversation)
+            spend = self.bench.study.calls.spend(conversation.id)
+            self._checklist.border_subtitle = status.spent(spend)
             self.composer.show(conversation, self.instruction)
-        self.transcript.stream(live.partial if live else "")
         # Taking the focus from somebody who is typing would turn their next digit into a label.
         typing = self.focused is self.composer.box and self.composer.unsent
         if not (self.playing or typing) and self.focused is self.composer.box:
@@ -133,14 +164,12 @@ class Panes(Page):
             self.history.reload()
         self.refresh_bindings()
 
-    def _note_seen(self, conversation: Conversation) -> None:
-        if conversation.turns and self._seen != conversation.id:
-            self._seen = conversation.id
-            if self.live and len(conversation.turns) == 1:
+    def _remember(self, conversation: Conversation) -> None:
+        if conversation.turns and self._remembered != conversation.id:
+            self._remembered = conversation.id
+            if self.live:
                 self.history.reload(newest=True)
-            # A read-only study can still be read, and takes no label that could pass for blind.
             with suppress(LicError):
-                self.bench.study.labels.mark_seen(conversation.id, self.bench.annotator)
                 self.bench.study.drafts.put(self.bench.annotator, _OPEN, conversation.id)
 
     def _draw_checklist(self) -> None:
@@ -148,37 +177,20 @@ class Panes(Page):
             aimed = self.composer.shard if self.playing else None
             self._checklist.show(self.conversation, self.instruction, aimed)
 
-    def _arrange(self, listing: bool) -> None:
-        """Where the list does not fit beside the conversation, they take turns."""
-        opened = self.conversation is not None
-        crowded = opened and self.app.size.width < _LIST_BESIDE_FROM
+    def _arrange(self, focused: Widget | None) -> None:
+        """Panes that do not fit side by side take turns, and the focus says whose turn it is."""
+        listing = focused in (self.history.entries, self.history.search)
+        typing, opened = focused is self.composer.box, self.conversation is not None
+        crowded = opened and self.app.size.width < _THREE_PANES_FROM
+        talking = opened and not (crowded and listing)
         self.set_class(crowded, "-crowded")
-        self.history.display = listing or not crowded
-        self._talk.display = self._checklist.display = opened and not (crowded and listing)
+        self.history.display = listing or not (crowded or self.paired)
+        self._talk.display = talking
+        self.beside.display = talking and self.paired and not (crowded and typing)
+        self._checklist.display = talking and (typing or not self.paired)
+        self.set_class(self.beside.display, "-paired")
         self._empty.display = not opened
-        self._legend.display = self.focused is self.transcript
-
-    def _follow(self, live: Live | None) -> None:
-        if self._unlisten:
-            self._unlisten()
-        self.live, self._unlisten = live, live.listen(self._live_changed) if live else None
-
-    def _live_changed(self) -> None:
-        if not self._due:
-            self._due = True
-            self.call_later(self.set_timer, _FRAME, self._catch_up)
-
-    def _catch_up(self) -> None:
-        """However fast a reply streams, it is drawn once a frame and nothing else is."""
-        self._due = False
-        if self._drawn != self._state():
-            self.redraw()
-        elif self.live:
-            self.transcript.stream(self.live.partial)
-
-    def _state(self) -> object:
-        live = self.live
-        return live and (live.conversation, live.phase, live.playing, live.paused, live.queued)
+        self._legend.display = focused in (self.transcript, self.beside.transcript)
 
 
 def _legend() -> Content:

@@ -1,20 +1,30 @@
 """Converse: play or watch a conversation, correct its labels, and reopen past ones."""
 
-from collections.abc import Callable, Sequence
 from typing import Any
 
 from screens.bench import Bench
 from screens.converse import keys
+from screens.converse.branching import Branching
 from screens.converse.checklist import ShardLine
-from screens.converse.panes import Panes
-from screens.page import BeginConversation, Go, OpenConversation, OpenInstruction, reporting, tell
+from screens.converse.feed import has_user
+from screens.converse.starting import may_hold
+from screens.page import (
+    BeginConversation,
+    Go,
+    NewConversation,
+    OpenConversation,
+    OpenInstruction,
+    reporting,
+    tell,
+)
 from screens.widgets.paged_list import PagedList
 from sharding.conversation import Conversation
-from sharding.llm.model import Role
 from sharding.simulation.live import Live
+from sharding.simulation.modes import SINGLE_TURN
+from sharding.tasks import get_task
 
 
-class ConverseScreen(Panes):
+class ConverseScreen(Branching):
     PAGE = "converse"
     GUIDE = keys.GUIDE
     BINDINGS = keys.BINDINGS
@@ -26,12 +36,10 @@ class ConverseScreen(Panes):
     def arrive(self, request: Any) -> None:
         if isinstance(request, BeginConversation):
             self._begin(request.instruction_id, request.playing)
+        elif isinstance(request, NewConversation):
+            self.ask_new(request.instruction_id)
         elif isinstance(request, OpenConversation):
-            with reporting(self):
-                self.open(request.conversation_id)
-                if request.turn:
-                    self.set_focus(self.transcript)
-                    self.transcript.go_to(request.turn)
+            self.visit(request.conversation_id, request.turn)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         live, conversation = self.live, self.conversation
@@ -39,7 +47,11 @@ class ConverseScreen(Panes):
         playing = self.playing
         watching, paused = running and not playing, live is not None and live.paused
         known = conversation is not None and self.instruction is not None
-        halted = conversation and known and not running and conversation.state != "finished"
+        idle = known and not running and not self.main.feed.in_batch
+        halted = conversation and idle and conversation.state != "finished"
+        seat = conversation and has_user(conversation)
+        turns = conversation and not conversation.condition.mode.startswith(SINGLE_TURN)
+        focused = self.reader.feed
         failed = (live and live.error) or (conversation and conversation.state == "failed")
         typing, listing = self.focused is self.composer.box, self.listing
         applies = {
@@ -48,15 +60,21 @@ class ConverseScreen(Panes):
             "resume": halted and not failed,
             "draft": playing and typing and live and live.may_say and not self._drafting,
             "next_shard": playing and typing,
-            "transcript": conversation and self.focused is not self.transcript,
-            "pause": watching and not paused,
+            "transcript": conversation and self.focused is not self.reader.transcript,
+            "pause": watching and turns and not paused,
             "go_on": watching and paused,
-            "step": watching,
-            "take_over": watching,
+            "step": watching and turns,
+            "take_over": watching and seat,
             "hand_back": playing,
             "stop": running,
             "play": known and not running and not halted,
             "watch": known and not running and not halted,
+            "new": known and not running,
+            "fork": focused.instruction and self.reader.transcript.turn and not listing,
+            "parent": focused.conversation and focused.conversation.parent_id,
+            "beside": conversation and not self.paired and not listing,
+            "alone": self.paired,
+            "swap": self.paired and not listing,
             "list": not listing,
             "curate": known,
         }
@@ -75,6 +93,9 @@ class ConverseScreen(Panes):
     def action_search(self) -> None:
         self.enter(self.history.search)
 
+    def action_batches(self) -> None:
+        self.post_message(Go("batches"))
+
     def action_curate(self) -> None:
         if self.instruction:
             self.post_message(Go("curate", OpenInstruction(self.instruction.id)))
@@ -88,9 +109,15 @@ class ConverseScreen(Panes):
             self._begin(self.instruction.id, playing=False)
 
     def action_resume(self) -> None:
-        if conversation := self.conversation:
-            playing = self.live.playing if self.live else played_last(conversation)
-            self._call(_roles(playing), lambda: self.bench.resume(conversation.id, playing=playing))
+        async def resume(conversation: Conversation, playing: bool) -> None:
+            simulated = has_user(conversation) and not playing
+            with reporting(self):
+                if await may_hold(self, conversation.condition, simulated=simulated):
+                    self.open(self.bench.resume(conversation.id, playing=playing).conversation.id)
+
+        if self.conversation:
+            resuming = resume(self.conversation, self.main.feed.unfinished_play)
+            self.run_worker(resuming, group="start", exclusive=True)
 
     def action_retry(self) -> None:
         self.action_resume()
@@ -115,7 +142,7 @@ class ConverseScreen(Panes):
 
     def action_hand_back(self) -> None:
         async def hand_back(live: Live) -> None:
-            if await self.may_call(["user"]):
+            if await may_hold(self, live.conversation.condition, simulated=True):
                 live.hand_to(person=False)
 
         if self.live:
@@ -151,15 +178,14 @@ class ConverseScreen(Panes):
             self.set_focus(self.composer.box)
 
     def on_paged_list_selected(self, message: PagedList.Selected) -> None:
-        with reporting(self):
-            self.open(message.entry.id)
+        self.visit(message.entry.id)
 
     async def _draft(self, live: Live) -> None:
         turns = len(live.conversation.turns)
         self.composer.border_title = "drafting…"
         self.refresh_bindings()
         with reporting(self):
-            if await self.may_call(["user"]):
+            if await may_hold(self, live.conversation.condition, simulated=True):
                 draft = await live.draft()
                 if self.live is live and len(live.conversation.turns) == turns and not live.queued:
                     self.composer.offer(draft)
@@ -167,27 +193,11 @@ class ConverseScreen(Panes):
         self.redraw()
 
     def _begin(self, instruction_id: str, playing: bool) -> None:
-        def begin() -> Live:
-            instruction = self.bench.study.instructions.get(instruction_id)
-            return self.bench.begin(instruction, playing=playing)
-
-        self._call(_roles(playing), begin)
-
-    def _call(self, roles: Sequence[Role], start: Callable[[], Live]) -> None:
-        async def call() -> None:
+        async def begin() -> None:
             with reporting(self):
-                if await self.may_call(roles):
-                    self.open(start().conversation.id)
+                instruction = self.bench.study.instructions.get(instruction_id)
+                simulated = not (playing or get_task(instruction.task).scripted)
+                if await may_hold(self, self.bench.condition(), simulated=simulated):
+                    self.open(self.bench.begin(instruction, playing=playing).conversation.id)
 
-        self.run_worker(call(), group="start", exclusive=True)
-
-
-def played_last(conversation: Conversation) -> bool:
-    """Whether a person had the user's seat when the conversation halted."""
-    if len(conversation.turns) < 2:
-        return conversation.purpose == "play"
-    return conversation.turns[-1].user.by == "person"
-
-
-def _roles(playing: bool) -> list[Role]:
-    return ["assistant", "judge"] if playing else ["assistant", "user", "judge"]
+        self.run_worker(begin(), group="start", exclusive=True)

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
+from screens.converse.feed import Feed, has_user
 from screens.text import literal, money, one_line
-from screens.widgets.transcript_text import score_text
+from screens.widgets.transcript_text import score_text, task_of
 from sharding.conversation import STARTER_AUTHOR, Conversation
 from sharding.instruction import Instruction
 from sharding.labels import Label, outcome
 from sharding.simulation.live import Live
-from sharding.tasks import get_task
 from storage.calls import Spend
 
+_REFERENCE = 120
 _PHASES = {
     "person": "Your turn",
     "paused": "Paused",
@@ -22,29 +23,42 @@ _PHASES = {
 }
 
 
-def title(conversation: Conversation) -> Content:
+def title(conversation: Conversation, *, paired: bool) -> Content:
+    """Of a pair, what can differ comes first, since a narrow pane cuts the end."""
     condition = conversation.condition
     model = condition.assistant
     if conversation.author == STARTER_AUTHOR:
         model = "recorded from the local model"
-    return one_line(f"{conversation.task_id} · {condition.mode} · {model}")
+    parts = [condition.mode, model]
+    parts.insert(len(parts) if paired else 0, conversation.task_id)
+    return one_line(" · ".join(parts))
+
+
+def origin(conversation: Conversation) -> Content:
+    if conversation.parent_id is None:
+        return Content()
+    kind = "fork" if conversation.purpose == "fork" else "recap"
+    return Content.assemble(
+        f"↳ {kind} · ", Content.from_markup("[@click=screen.parent]P parent[/]")
+    )
 
 
 def status(
-    conversation: Conversation,
-    instruction: Instruction | None,
-    labels: Sequence[Label],
-    live: Live | None,
+    conversation: Conversation, feed: Feed, labels: Sequence[Label], spoilers: bool
 ) -> Content:
+    live = feed.live
+    if feed.in_batch and conversation.state != "finished":
+        doing = "Running in a batch. Each turn appears as it ends."
+        return Content.assemble(("● ", "$text-accent"), (doing, "$text-muted"))
     if live and live.running:
-        doing = _PHASES[live.phase]
+        doing = _doing(conversation, live)
         if live.queued:
             doing += " Your message goes next."
         elif live.paused and not live.playing and live.phase != "paused":
             doing += " Then it pauses."
         return Content.assemble(("● ", "$text-accent"), (doing, "$text-muted"))
     if conversation.state == "finished":
-        return _result(conversation, instruction, labels)
+        return _result(conversation, feed.instruction if spoilers else None, labels)
     if (live and live.error) or conversation.state == "failed":
         cause = live.error if live and live.error else conversation.ending
         heading = ("! Failed, so not scored. Retry goes on from here.\n", "bold $text-error")
@@ -58,6 +72,15 @@ def spent(spend: Spend) -> Content:
     return literal(f"{spend.tokens:,} tokens · {cost}" if spend.calls else "")
 
 
+def _doing(conversation: Conversation, live: Live) -> str:
+    if live.phase == "judge" and not has_user(conversation):
+        return "Scoring the reply…"
+    unscripted = has_user(conversation) and conversation.condition.user != "fixed"
+    if live.phase == "user" and not (unscripted and conversation.turns):
+        return "Sending the message…"
+    return _PHASES[live.phase]
+
+
 def _result(
     conversation: Conversation, instruction: Instruction | None, labels: Sequence[Label]
 ) -> Content:
@@ -68,6 +91,7 @@ def _result(
     parts = [literal(f"Ended: {conversation.ending}" if conversation.ending else "Ended"), score]
     if result.disputed:
         parts.append(literal("≠ disputed", "$text-warning"))
-    if instruction and (reference := get_task(instruction.task).reference(instruction)):
-        parts.append(Content.assemble("reference ", one_line(reference, "bold")))
+    if instruction and (reference := task_of(conversation).reference(instruction)):
+        cut = "…" * (len(" ".join(reference.split())) > _REFERENCE)
+        parts.append(Content.assemble("reference ", one_line(reference, "bold", _REFERENCE), cut))
     return Content(" · ").join(parts)

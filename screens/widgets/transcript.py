@@ -8,15 +8,31 @@ from textual.binding import Binding
 from textual.containers import HorizontalGroup, VerticalGroup, VerticalScroll
 from textual.content import Content
 from textual.message import Message
+from textual.widget import Widget
 from textual.widgets import Static
 
 from screens.text import literal
-from screens.widgets.transcript_text import EVERYTHING, Shown, TurnText, turn_text
+from screens.widgets.transcript_code import code_marks
+from screens.widgets.transcript_fold import Folding, middle, whole
+from screens.widgets.transcript_text import EVERYTHING, Shown, highlighted, task_of, turn_text
 from sharding.conversation import Conversation, Turn
 from sharding.labels import WHOLE, Label
 
 _GUTTER_FROM = 84
 """The width from which speakers stand beside their text, and not above it."""
+FOLD_KEYS = [
+    Binding(
+        "z",
+        "fold",
+        "Unfold",
+        show=False,
+        id="transcript.fold",
+        tooltip="Open or fold this turn's long message",
+    ),
+    Binding(
+        "Z", "system", "System prompt", show=False, id="transcript.system", tooltip="Open or fold"
+    ),
+]
 
 
 class TurnView(VerticalGroup):
@@ -28,6 +44,7 @@ class TurnView(VerticalGroup):
     TurnView > HorizontalGroup { layout: vertical; padding-left: 1; }
     TurnView > .user { background: $foreground 6%; }
     TurnView .speaker { text-wrap: nowrap; text-overflow: ellipsis; }
+    TurnView .detail { border-left: solid $foreground 30%; padding-left: 1; color: $text-muted; }
     .-gutter TurnView > HorizontalGroup { layout: horizontal; }
     .-gutter TurnView .speaker { width: 24; padding-right: 1; text-wrap: wrap; }
     .-gutter TurnView .said { width: 1fr; }
@@ -44,31 +61,36 @@ class TurnView(VerticalGroup):
         super().__init__()
         self.number = number
         self._source: object = None
+        self.message = Folding("z", classes="said")
         self._parts = {
             "writer": Static(classes="speaker"),
-            "message": Static(classes="said"),
             "assistant": Static(classes="speaker"),
             "reply": Static(),
             "verdict": Static(),
+            "detail": Static(classes="detail"),
+            "notes": Static(),
         }
 
     def compose(self) -> ComposeResult:
-        writer, message, assistant, reply, verdict = self._parts.values()
-        yield HorizontalGroup(writer, message, classes="user")
-        yield HorizontalGroup(assistant, VerticalGroup(reply, verdict, classes="said"))
+        writer, assistant, *said = self._parts.values()
+        yield HorizontalGroup(writer, self.message, classes="user")
+        yield HorizontalGroup(assistant, VerticalGroup(*said, classes="said"))
 
     def show(self, conversation: Conversation, labels: Sequence[Label], shown: Shown) -> None:
         turn = conversation.turns[self.number - 1]
         own = [label for label in labels if label.turn in (self.number, WHOLE)]
-        if (source := (conversation.id, turn, own, shown)) != self._source:
+        ends = self.number == len(conversation.turns) and conversation.state
+        if (source := (conversation.id, turn, own, shown, ends)) != self._source:
             self._source = source
             text = turn_text(conversation, turn, own, shown)
-            for name, content in zip(TurnText._fields, text, strict=True):
-                self._parts[name].update(content)
-            self._parts["verdict"].display = bool(text.verdict)
+            self.message.show(text.message, middle(turn.user.text))
+            for name, part in self._parts.items():
+                part.update(content := getattr(text, name))
+                part.display = bool(content) or name == "reply"
 
-    def stream(self, text: str) -> None:
-        self._parts["reply"].update(literal(f"{text}▍") if text else Content())
+    def stream(self, text: str, language: str | None) -> None:
+        marks = code_marks(text, language, streaming=True)
+        self._parts["reply"].update(literal(f"{text}▍", marks=marks) if text else Content())
 
     def on_resize(self) -> None:
         self.post_message(self.Sized())
@@ -80,7 +102,14 @@ class TurnView(VerticalGroup):
 class Transcript(VerticalScroll):
     """Draws only what `shown` allows. While the cursor follows, it stays on the newest turn."""
 
+    DEFAULT_CSS = """
+    Transcript #system { padding: 0 1 0 2; margin-bottom: 1; }
+    Transcript #system > .speaker { width: 7; color: $text-muted; text-style: bold; }
+    Transcript.-gutter #system > .speaker { width: 24; }
+    Transcript #system > Folding { width: 1fr; }
+    """
     BINDINGS = [
+        *FOLD_KEYS,
         Binding("up,k", "move(-1)", "Previous turn", show=False, id="transcript.previous"),
         Binding("down,j", "move(1)", "Next turn", show=False, id="transcript.next"),
         Binding("home,g", "first", "First turn", show=False, id="transcript.first"),
@@ -109,7 +138,12 @@ class Transcript(VerticalScroll):
         """The number of the turn under the cursor; 0 while there is none."""
         self._views: list[TurnView] = []
         self._following = True
-        self._sheet = VerticalGroup()
+        self._system = Folding("Z")
+        self._preamble = HorizontalGroup(
+            Static("system", classes="speaker"), self._system, id="system"
+        )
+        self._preamble.display = False
+        self._sheet = VerticalGroup(self._preamble)
         # An anchored scroll would push content shorter than the window to the bottom.
         self._sheet.styles.min_height = "100%"
 
@@ -126,7 +160,10 @@ class Transcript(VerticalScroll):
     ) -> None:
         """Only turns that have changed are drawn again."""
         if self.conversation is None or self.conversation.id != conversation.id:
-            self._sheet.remove_children()
+            self._sheet.remove_children(self._views)
+            system = conversation.system
+            self._system.opened, self._preamble.display = False, bool(system)
+            self._system.show(highlighted(system, task_of(conversation).language), whole(system))
             self._views, self.cursor = [], 0
             self.action_follow()
         self.conversation, self.labels, self.shown = conversation, labels, shown or self.shown
@@ -145,7 +182,7 @@ class Transcript(VerticalScroll):
     def stream(self, text: str) -> None:
         """The reply so far to the last turn."""
         if self.conversation and self._views and self.conversation.turns[-1].reply is None:
-            self._views[-1].stream(text)
+            self._views[-1].stream(text, task_of(self.conversation).language)
 
     def go_to(self, number: int, *, scroll: bool = True) -> None:
         if not self._views:
@@ -169,6 +206,29 @@ class Transcript(VerticalScroll):
         self._following = True
         self._point_at(len(self._views))
         self.call_after_refresh(self._follow)
+
+    def action_fold(self) -> None:
+        """The long message under the cursor, or else the nearest one."""
+        long = [view for view in self._views if view.message.hidden]
+        if long:
+            min(long, key=lambda view: abs(view.number - self.cursor)).message.toggle()
+
+    def action_system(self) -> None:
+        if self._system.hidden:
+            self._system.toggle()
+        else:
+            self._scroll_to_start(self._preamble)
+
+    def on_folding_toggled(self, message: Folding.Toggled) -> None:
+        self._scroll_to_start(message.folding)
+
+    def _scroll_to_start(self, part: Widget) -> None:
+        def scroll() -> None:
+            self.scroll_to(y=part.region.y - self._sheet.region.y, animate=False, immediate=True)
+
+        self._following = False
+        self.anchor(False)
+        self.call_after_refresh(scroll)
 
     def on_turn_view_clicked(self, message: TurnView.Clicked) -> None:
         self.go_to(message.number, scroll=False)

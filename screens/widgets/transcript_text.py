@@ -7,12 +7,18 @@ from typing import NamedTuple
 from textual.content import Content
 
 from screens.text import literal, one_line
+from screens.widgets.transcript_code import code_marks
 from sharding.answers import FINE, latest
 from sharding.conversation import Conversation, Evaluation, Turn
 from sharding.labels import UNSURE, WHOLE, Kind, Label, about, standing
 from sharding.simulation.loop import prompt_was_cut
+from sharding.tasks import get_task
+from sharding.tasks.base import Task
+from sharding.value import LicError, Span
 
 ANSWER_STYLE = "bold underline $text-accent on $accent 20%"
+_PASSAGE_STYLE = "bold on $accent 12%"
+"""For an answer of many lines, or with syntax colours, which an underline would bury."""
 _MUTED = "$text-muted"
 QUESTION_NAMES: dict[Kind, str] = {
     "one_shard": "one shard",
@@ -38,6 +44,8 @@ class Shown:
     machine: bool = True
     """The machine's labels and extractions."""
     scores: bool = True
+    details: bool = True
+    """Why an answer failed, which can quote the reference."""
     models: bool = True
     """The names of models."""
     only_author: str | None = None
@@ -71,6 +79,8 @@ class TurnText(NamedTuple):
     assistant: Content
     reply: Content
     verdict: Content
+    detail: Content
+    notes: Content
 
 
 def turn_text(
@@ -79,20 +89,21 @@ def turn_text(
     turn, labels = shown.turn(turn), shown.labels(labels)
     in_force, disputed = standing(turn, labels)
     span = in_force.extraction.span if in_force.extraction else None
-    marks = [(span, ANSWER_STYLE)] if span else []
-    reply = literal(turn.reply.text, marks=marks) if turn.reply else Content()
+    task = task_of(conversation)
+    reply = highlighted(turn.reply.text, task.language, span) if turn.reply else Content()
     if turn.reply and not turn.reply.text.strip():
         reply = literal("(empty reply)", f"italic {_MUTED}")
 
-    lines = [literal(f"! {note}", "$text-warning") for note in _warnings(conversation, turn)]
-    if judged := judgement(in_force, shown):
-        lines.append(Content.assemble(("◆ ", "$text-primary"), judged))
-    if shown.scores and in_force.evaluation and in_force.evaluation.detail:
-        lines.append(literal(f"  {in_force.evaluation.detail}", _MUTED))
+    last = turn.number == len(conversation.turns) and conversation.state == "finished"
+    deferred = task.scores_last_turn_only and not last
+    verdict = [literal(f"! {note}", "$text-warning") for note in _warnings(conversation, turn)]
+    if judged := judgement(in_force, shown, deferred=deferred):
+        verdict.append(Content.assemble(("◆ ", "$text-primary"), judged))
+    lines: list[Content] = []
     kinds: list[Kind] = ["label", "extraction", "score"]
     if corrections := _answers(labels, turn.number, kinds if shown.scores else kinds[:2]):
         lines += corrections
-        if machine := judgement(turn, shown):
+        if machine := judgement(turn, shown, deferred=deferred):
             lines.append(literal(f"◇ machine: {machine.plain}", _MUTED))
     if disputed:
         lines.append(literal("≠ disputed: annotators differ", "bold $text-warning"))
@@ -102,8 +113,42 @@ def turn_text(
 
     model = f" {conversation.condition.assistant}" if shown.models else ""
     assistant = Content.assemble(("assistant", "bold $text-secondary"), literal(model, _MUTED))
-    message = Content("\n").join([literal(turn.user.text), *_answers(labels, turn.number, FINE)])
-    return TurnText(_writer(turn, shown), message, assistant, reply, Content("\n").join(lines))
+    message = [highlighted(turn.user.text, task.language), *_answers(labels, turn.number, FINE)]
+    return TurnText(
+        writer=_writer(conversation, turn),
+        message=Content("\n").join(message),
+        assistant=assistant,
+        reply=reply,
+        verdict=Content("\n").join(verdict),
+        detail=_detail(in_force.evaluation, shown),
+        notes=Content("\n").join(lines),
+    )
+
+
+def task_of(conversation: Conversation) -> Task:
+    """A conversation can still be read when its task's package no longer loads."""
+    try:
+        return get_task(conversation.task)
+    except LicError:
+        return Task()
+
+
+def highlighted(text: str, language: str | None, answer: Span | None = None) -> Content:
+    marks = code_marks(text, language, answer)
+    if answer:
+        start, end = answer
+        passage = "\n" in text[start:end] or any(start <= at < end for (at, _), _ in marks)
+        marks.insert(0, (answer, _PASSAGE_STYLE if passage else ANSWER_STYLE))
+    return literal(text, marks=marks)
+
+
+def _detail(evaluation: Evaluation | None, shown: Shown) -> Content:
+    if not (shown.scores and evaluation and evaluation.detail):
+        return Content()
+    # Why nothing could be scored tells of the set-up, and not of the reference.
+    if shown.details or evaluation.score is None:
+        return literal(evaluation.detail.rstrip())
+    return literal("the reason is shown when you have finished playing", "italic")
 
 
 def score_text(score: float | None) -> Content:
@@ -118,10 +163,12 @@ def label_name(label: str) -> str:
     return label.replace("_", " ")
 
 
-def _writer(turn: Turn, shown: Shown) -> Content:
+def _writer(conversation: Conversation, turn: Turn) -> Content:
     user = turn.user
     name = {"person": user.author or "person", "simulator": "simulator"}.get(user.by, "user")
     shard = "no shard" if user.shard_id is None else f"shard {user.shard_id}"
+    if user.shard_id is None and user.claimed_id is None:
+        shard = all_at_once(conversation, turn) or shard
     if user.claimed_id is not None:
         shard += f" (claimed {user.claimed_id})"
     return Content.assemble(
@@ -131,6 +178,16 @@ def _writer(turn: Turn, shown: Shown) -> Content:
     )
 
 
+def all_at_once(conversation: Conversation, turn: Turn) -> str | None:
+    """What the turn holds, if that is the whole instruction and not one shard."""
+    mode = conversation.condition.mode
+    if mode.startswith("full"):
+        return "original"
+    scripted = turn.user.by == "script" and turn.user.shard_id is None
+    recaps = mode.startswith("recap") and scripted and 1 < turn.number == len(conversation.turns)
+    return "all shards" if recaps or mode.startswith(("concat", "shuffle-concat")) else None
+
+
 def _warnings(conversation: Conversation, turn: Turn) -> list[str]:
     notes = [_FINISHES[turn.reply.finish]] if turn.reply and turn.reply.finish != "stop" else []
     if prompt_was_cut(conversation, turn.number):
@@ -138,12 +195,15 @@ def _warnings(conversation: Conversation, turn: Turn) -> list[str]:
     return notes
 
 
-def judgement(turn: Turn, shown: Shown) -> Content:
+def judgement(turn: Turn, shown: Shown, *, deferred: bool = False) -> Content:
+    """`deferred` says that the task scores a later turn, and not this one."""
     parts = [one_line(label_name(turn.label), "bold")] if turn.label else []
     if turn.extraction:
         failed = literal("no answer found", "$text-warning")
         parts.append(failed if turn.extraction.failed else _quoted(turn.extraction.text))
-    if turn.attempted and shown.scores and turn.extraction:
+    if turn.attempted and shown.scores and deferred and turn.evaluation is None:
+        parts.append(literal("scored at the last turn", _MUTED))
+    elif turn.attempted and shown.scores and turn.extraction:
         parts.append(score_text((turn.evaluation or Evaluation(score=None)).score))
     return Content(" · ").join(parts)
 

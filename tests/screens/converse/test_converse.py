@@ -178,7 +178,8 @@ async def test_a_blind_transcript_holds_nothing_but_my_own_labels(bench, bakery)
         Label(conversation_id=held.id, turn=1, kind="label", value=value, author=author)
         for author, value in (("ana", "hedge"), ("ben", "refuse"))
     ]
-    assert "disputed" in turn_text(held, held.turns[0], labels, Shown()).verdict.plain
+    assert "disputed" in turn_text(held, held.turns[0], labels, Shown()).notes.plain
     blind = turn_text(held, held.turns[0], labels, Shown.blind("ana"))
-    assert (blind.verdict.plain, blind.assistant.plain) == ("◆ hedge\n✎ ana: hedge", "assistant")
+    assert (blind.verdict.plain, blind.notes.plain) == ("◆ hedge", "✎ ana: hedge")
+    assert blind.assistant.plain == "assistant"
     assert not blind.reply.spans

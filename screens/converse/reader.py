@@ -1,0 +1,42 @@
+"""One conversation on screen: its turns, and under them where it stands."""
+
+from collections.abc import Callable
+
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.widgets import Static
+
+from screens.bench import Bench
+from screens.converse import status
+from screens.converse.feed import Feed
+from screens.page import reporting
+from screens.widgets.transcript_keys import CorrectableTranscript
+from screens.widgets.transcript_text import Shown
+
+
+class Reader(Vertical):
+    def __init__(self, bench: Bench, changed: Callable[[], None], *, id: str) -> None:
+        super().__init__(id=id)
+        self.transcript = CorrectableTranscript(bench)
+        self.feed = Feed(self, bench, changed, self.transcript.stream)
+        self._status = Static(classes="status")
+
+    def compose(self) -> ComposeResult:
+        yield self.transcript
+        yield self._status
+
+    def on_unmount(self) -> None:
+        self.feed.close()
+
+    def draw(self, *, spoilers: bool, paired: bool) -> None:
+        """Without `spoilers`, nothing is shown that tells of the reference answer."""
+        feed, transcript = self.feed, self.transcript
+        if feed.conversation is None:
+            return
+        with reporting(self):
+            labels = feed.labels()
+            transcript.show(feed.conversation, labels, Shown(details=spoilers))
+            transcript.border_title = status.title(feed.conversation, paired=paired)
+            transcript.border_subtitle = status.origin(feed.conversation)
+            self._status.update(status.status(feed.conversation, feed, labels, spoilers))
+        transcript.stream(feed.live.partial if feed.live else "")

@@ -93,6 +93,8 @@ def _obvious(request, wanted):
         shard_id = wanted["shard_id"]["enum"][0]
         text = prompt.split(f"\n- {shard_id}: ")[1].splitlines()[0]
         return {"response": text, "shard_id": shard_id}
+    if "coverage" in wanted:
+        return {"line": wanted["line"]["enum"][0], "coverage": "full"}
     reply = prompt.split("<reply>")[1].split("</reply>")[0]
     found = numbers_in_digits(reply)
     if "response_type" in wanted:
@@ -124,7 +126,7 @@ def screen_text(app):
 
 async def until(holds, pilot=None):
     """Wait until `holds()` is true. The bound only turns a hang into a failure."""
-    for _ in range(3000):
+    for _ in range(1500):
         if holds():
             return
         await (pilot.pause(0.01) if pilot else asyncio.sleep(0.01))

@@ -31,7 +31,9 @@ class BatchesScreen(Page):
         &:focus { border: round $accent; }
     }
     BatchesScreen #batches { height: auto; max-height: 50%; }
-    BatchesScreen OptionList { height: 1fr; max-height: 100%; text-wrap: nowrap; text-overflow: ellipsis; }
+    BatchesScreen OptionList {
+        height: 1fr; max-height: 100%; text-wrap: nowrap; text-overflow: ellipsis;
+    }
     """
     AUTO_FOCUS = "OptionList"
     BINDINGS = [

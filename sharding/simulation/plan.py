@@ -9,7 +9,7 @@ from sharding.instruction import Instruction
 from sharding.simulation.cast import Stage
 from sharding.simulation.modes import barrier
 from sharding.tasks import get_task, task_names
-from sharding.value import Record
+from sharding.value import LicError, Record
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,13 @@ def plan(
     needed = [c.but(mode="sharded") for c in conditions if c.mode == "recap"]
     wanted = dict.fromkeys([*needed, *conditions])
     for instruction in instructions:
-        obstacle = get_task(instruction.task).obstacle(instruction, stage.scoring)
+        task = get_task(instruction.task)
+        obstacle = task.obstacle(instruction, stage.scoring)
+        try:
+            task.concat_message(instruction, instruction.shards, stage.scoring.prompts)
+        except LicError as error:
+            made.barred.append(f"{instruction.task_id} is not run: {error}")
+            continue
         if obstacle and instruction.task in task_names():
             made.barred.append(
                 f"{instruction.task_id} is not run, as it would be not scored: {obstacle}."

@@ -54,6 +54,9 @@ class SummaryTask(Task):
     ) -> str:
         return _message("request", instruction, _contents(instruction, shards), prompts)
 
+    def judge_calls(self, instruction: Instruction) -> int:
+        return len(instruction.fields.get("insights") or ())
+
     def obstacle(self, instruction: Instruction, scoring: Scoring) -> str | None:
         if not _insights(instruction.fields):
             return (

@@ -166,6 +166,7 @@ class Workbench:
         if get_task(instruction.task).scripted and condition.user == "person":
             condition = condition.but(user="simulator", user_model=self.model_for("user"))
         playing = playing and condition.user == "person"
+        instruction = get_task(instruction.task).with_context(instruction, self.stage.scoring)
         purpose = "play" if playing else "watch"
         conversation = begin(
             instruction, condition, self.prompts, purpose=purpose, author=self.annotator

@@ -15,6 +15,7 @@ from textual.widgets import Button, Checkbox, Input, Label, Static
 from screens.bench import Bench
 from screens.dialogs import Dialog
 from screens.text import literal
+from screens.widgets.tick import Tick
 from sharding.instruction import Status
 from sharding.simulation.modes import MODES
 from sharding.simulation.plan import Experiment, Plan
@@ -90,9 +91,9 @@ class Launcher(Dialog[tuple[Plan, Experiment, list[str]]]):
                     yield Input(last.get(name), hint, id=name, classes=whole, compact=True)
             with Grid(id="choices"):
                 boxes = {mode: mode for mode in MODES}
-                boxes |= {"fixed": "fixed-order user", "starter": "with the starter set"}
+                boxes |= {"fixed": "fixed-order user", "starter": "starter set too"}
                 for name, caption in boxes.items():
-                    yield Checkbox(
+                    yield Tick(
                         caption,
                         bool(last.get(name)),
                         id=name,

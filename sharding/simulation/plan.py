@@ -66,6 +66,7 @@ def plan(
         task = get_task(instruction.task)
         obstacle = task.obstacle(instruction, stage.scoring)
         try:
+            instruction = instruction if obstacle else task.with_context(instruction, stage.scoring)
             task.concat_message(instruction, instruction.shards, stage.scoring.prompts)
         except LicError as error:
             made.barred.append(f"{instruction.task_id} is not run: {error}")

@@ -55,7 +55,7 @@ class SummaryTask(Task):
         return _message("request", instruction, _contents(instruction, shards), prompts)
 
     def judge_calls(self, instruction: Instruction) -> int:
-        return len(instruction.fields.get("insights") or ())
+        return len(_insights(instruction.fields))
 
     def obstacle(self, instruction: Instruction, scoring: Scoring) -> str | None:
         if not _insights(instruction.fields):

@@ -1,0 +1,10 @@
+"""A checkbox whose state does not rest on colour."""
+
+from textual.content import Content
+from textual.widgets import Checkbox
+
+
+class Tick(Checkbox):
+    @property
+    def _button(self) -> Content:
+        return Content.styled("[x]", "bold $text-success") if self.value else Content("[ ]")

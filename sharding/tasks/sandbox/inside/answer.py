@@ -58,11 +58,14 @@ def run(source: str, stdin: str) -> str:
     body = _parse(source)
     given, printed = Path("stdin"), Path("stdout")
     given.write_text(stdin)
-    with given.open() as reader, printed.open("w") as writer:
-        os.dup2(reader.fileno(), 0)
-        os.dup2(writer.fileno(), 1)
-    sys.stdin = sys.__stdin__ = os.fdopen(0, closefd=False)  # type: ignore[misc,assignment]
-    sys.stdout = sys.__stdout__ = out = os.fdopen(1, "w", closefd=False)  # type: ignore[misc,assignment]
+    printed.write_text("")
+    for stream_number, path in enumerate((given, printed)):
+        # Where the last test closed the stream, the file takes its number at once.
+        if (opened := os.open(path, os.O_RDWR)) != stream_number:
+            os.dup2(opened, stream_number)
+            os.close(opened)
+    sys.stdin = sys.__stdin__ = os.fdopen(0, closefd=False)  # type: ignore[misc]
+    sys.stdout = sys.__stdout__ = out = os.fdopen(1, "w", closefd=False)  # type: ignore[misc]
     names = namespace("__main__")
     leave, os._exit = os._exit, sys.exit  # type: ignore[assignment]
     names["exit"] = names["quit"] = sys.exit

@@ -15,6 +15,11 @@ class Function(NamedTuple):
     """The class that it is a method of."""
 
     @property
+    def mention(self) -> str:
+        """How other code refers to it. `seen.add` says nothing of a function called `add`."""
+        return f".{self.name}" if self.owner else self.name
+
+    @property
     def takes_self(self) -> bool:
         return [a.arg for a in self.node.args.args[:1]] in (["self"], ["cls"])
 
@@ -55,7 +60,7 @@ def entry_point(body: list[ast.stmt], name: str, arity: int, helpers: set[str]) 
         other
         for f in found
         if f.gives_result and f.accepts(arity)
-        for other in _names(f.node) - {f.name}
+        for other in _names(f.node) - {f.mention}
     }
     return max(
         reversed(found),
@@ -65,7 +70,7 @@ def entry_point(body: list[ast.stmt], name: str, arity: int, helpers: set[str]) 
             f.gives_result,
             f.name not in helpers,
             f.owner in ("", "Solution"),
-            f.name not in used,
+            f.mention not in used,
             f.owner == "Solution",
             not f.name.startswith("_"),
         ),
@@ -74,8 +79,8 @@ def entry_point(body: list[ast.stmt], name: str, arity: int, helpers: set[str]) 
 
 def without_examples(body: list[ast.stmt], entry: Function) -> list[ast.stmt]:
     """Drops top-level statements that call the entry point or ask for input. Set-up stays."""
-    unwanted = {entry.name, "input", "stdin"}
-    uses = [(f.name, _names(f.node)) for f in functions(body)]
+    unwanted = {entry.mention, "input", "stdin", ".stdin"}
+    uses = [(f.mention, _names(f.node)) for f in functions(body)]
     while more := {name for name, used in uses if used & unwanted} - unwanted:
         unwanted |= more
 
@@ -99,5 +104,5 @@ def _names(tree: ast.AST) -> set[str]:
         elif isinstance(node, ast.arg):
             own.add(node.arg)
         elif isinstance(node, ast.Attribute):
-            attributes.add(node.attr)
+            attributes.add(f".{node.attr}")
     return (read - own) | attributes

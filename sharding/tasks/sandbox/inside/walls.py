@@ -21,7 +21,7 @@ def wrapper(sandbox: str, folder: str, python: str) -> list[str]:
     if sandbox not in ("bubblewrap", "sandbox-exec"):
         return []
     readable = [*_libraries(), str(_STANDARD), python, str(Path(__file__).parent)]
-    hidden = [str(path) for name in _THIRD_PARTY if (path := _STANDARD / name).is_dir()]
+    hidden = [str(_STANDARD / name) for name in _THIRD_PARTY if (_STANDARD / name).is_dir()]
     if sandbox == "sandbox-exec":
         return ["/usr/bin/sandbox-exec", "-p", _profile(readable, hidden, folder)]
     command = ["bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]

@@ -35,6 +35,8 @@ class InstructionRow(SQLModel, table=True):
     status: str = Field(index=True)
     shard_count: int
     conflict: bool = False
+    warnings: int | None = None
+    """How many the checks give its head. None until they have been run on it."""
 
 
 class FieldsRow(SQLModel, table=True):
@@ -73,6 +75,18 @@ class ReviewRow(SQLModel, table=True):
     note: str = Field(sa_type=AnyText)
     seconds: float | None = None
     adjudicated: bool = False
+    at: str
+
+
+class VerificationRow(SQLModel, table=True):
+    """The result of verifying a revision, or a person's override of it."""
+
+    __tablename__ = "verification"
+
+    id: str = Field(primary_key=True)
+    revision_id: str = Field(foreign_key="revision.id", index=True)
+    body: Any = Field(sa_type=AnyJson)
+    author: str = Field(sa_type=AnyText)
     at: str
 
 

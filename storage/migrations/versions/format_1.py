@@ -45,6 +45,7 @@ def upgrade() -> None:
         sa.Column("status", sa.String(), nullable=False),
         sa.Column("shard_count", sa.Integer(), nullable=False),
         sa.Column("conflict", sa.Boolean(), nullable=False),
+        sa.Column("warnings", sa.Integer(), nullable=True),
         sa.PrimaryKeyConstraint("seq"),
         sa.UniqueConstraint("id"),
     )
@@ -163,6 +164,20 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_review_revision_id", "review", ["revision_id"])
+    op.create_table(
+        "verification",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("revision_id", sa.String(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("at", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["revision_id"],
+            ["revision.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_verification_revision_id", "verification", ["revision_id"])
     op.create_table(
         "audit",
         sa.Column("conversation_id", sa.String(), nullable=False),

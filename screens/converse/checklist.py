@@ -70,5 +70,5 @@ class Checklist(VerticalScroll):
         if instruction is None:
             count = "not in the study"
         elif whole:
-            count = "not used in full" if whole == "original" else "all in one turn"
+            count = "not used" if whole == "original" else "all in one turn"
         self.border_title = f"Shards {count}"

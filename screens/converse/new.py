@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from textual.binding import Binding
 from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Input, OptionList, Static
@@ -28,6 +29,7 @@ class Choice(OptionList):
     """The highlighted line is the chosen one, and carries a mark that does not rely on colour."""
 
     DEFAULT_CSS = "Choice { text-wrap: nowrap; text-overflow: ellipsis; }"
+    BINDINGS = [Binding("enter", "screen.start", show=False)]
 
     def __init__(self, lines: Sequence[tuple[str, str]], chosen: int, *, id: str) -> None:
         self._choices = lines
@@ -37,9 +39,6 @@ class Choice(OptionList):
     def on_option_list_option_highlighted(self) -> None:
         for n in range(len(self._choices)):
             self.replace_option_prompt_at_index(n, self._line(n, self.highlighted))
-
-    def action_select(self) -> None:
-        self.screen.call_later(self.screen.run_action, "start")
 
     def _line(self, n: int, chosen: int | None) -> Content:
         name, meaning = self._choices[n]

@@ -27,7 +27,7 @@ _STYLES = {
     Token.Name.Class: "bold $text-accent",
     Token.Literal.String: "$text-success",
     Token.Literal.Number: "$text-warning",
-    Token.Comment: "italic $text-muted",
+    Token.Comment: "italic $foreground 60%",
 }
 
 

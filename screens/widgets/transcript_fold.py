@@ -23,8 +23,8 @@ def middle(text: str) -> Span | None:
 
 
 def whole(text: str) -> Span | None:
-    """Hide all of a text that does not fit one row."""
-    return (0, len(text)) if len(_ROW.findall(text.rstrip())) > 1 else None
+    """Hide all of a text that does not fit two rows."""
+    return (0, len(text)) if len(_ROW.findall(text.rstrip())) > 2 else None
 
 
 class Folding(Static):

@@ -19,7 +19,7 @@ from sharding.value import LicError, Span
 ANSWER_STYLE = "bold underline $text-accent on $accent 20%"
 _PASSAGE_STYLE = "bold on $accent 12%"
 """For an answer of many lines, or with syntax colours, which an underline would bury."""
-_MUTED = "$text-muted"
+_MUTED = "$foreground 65%"
 QUESTION_NAMES: dict[Kind, str] = {
     "one_shard": "one shard",
     "fitted": "fitted",

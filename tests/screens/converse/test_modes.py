@@ -29,6 +29,8 @@ async def test_a_new_conversation_takes_its_settings_and_names_a_bad_one(bench, 
         await pilot.press("ctrl+s")
         await sees(pilot, "The temperature is 'nan'")
         await pilot.press("0", "enter")
+        await sees(pilot, "other (price unknown)")
+        await pilot.press("y")
         await sees(pilot, "Ended: no shard left")
     held = newest(bench).conversation.condition
     assert (held.mode, held.user, held.assistant) == ("snowball", "fixed", "other")
@@ -37,7 +39,7 @@ async def test_a_new_conversation_takes_its_settings_and_names_a_bad_one(bench, 
 
 
 @pytest.mark.parametrize(
-    ("ups", "checklist"), [(3, "Shards not used in full"), (2, "Shards all in one turn")]
+    ("ups", "checklist"), [(3, "Shards not used"), (2, "Shards all in one turn")]
 )
 async def test_a_single_turn_mode_has_no_user_to_play(bench, bakery, ups, checklist):
     bench.models.gate["assistant"] = asyncio.Event()
@@ -51,14 +53,25 @@ async def test_a_single_turn_mode_has_no_user_to_play(bench, bakery, ups, checkl
         assert "Take over" not in screen_text(pilot.app)
 
 
+async def test_a_scripted_task_has_no_user_to_play(bench, bakery, monkeypatch):
+    monkeypatch.setattr(get_task("math"), "scripted", True)
+    async with converse(bench, NewConversation(bakery.id)) as pilot:
+        await sees(pilot, "Nobody: this task")
+        await pilot.press("enter")
+        await sees(pilot, "Ended: no shard left")
+    assert "user" not in dict(bench.models.requests)
+
+
 async def test_a_played_snowball_empties_the_box_once_the_turn_is_stored(bench, bakery):
     async with converse(bench, NewConversation(bakery.id)) as pilot:
         await sees(pilot, "fixed order")
-        await pilot.press("down", "down", "tab", "down", "enter")
+        await pilot.click("#mode", offset=(4, 5))
+        await pilot.press("tab", "down", "enter")
         await sees(pilot, "Your turn")
         await pilot.press(*"six", "enter")
         await sees(pilot, "2 ana · shard 3")
         assert pilot.app.screen.composer.box.text == ""
+        assert pilot.app.screen.conversation.condition.mode == "snowball"
 
 
 async def test_a_fork_rewords_a_turn_for_another_model_and_leads_to_its_parent(bench, bakery):
@@ -67,6 +80,8 @@ async def test_a_fork_rewords_a_turn_for_another_model_and_leads_to_its_parent(b
     async with converse(bench, OpenConversation(parent.id, 2)) as pilot:
         await sees(pilot, "f Fork")
         await pilot.press("f", "!", "tab", *"big", "enter")
+        await sees(pilot, "big (price unknown)")
+        await pilot.press("y")
         await sees(pilot, "Ended: correct answer")
         assert "↳ fork" in screen_text(pilot.app)
         await pilot.press("P")

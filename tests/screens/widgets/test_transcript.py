@@ -78,7 +78,7 @@ async def test_long_messages_and_the_system_prompt_open_by_key_and_by_click():
             await until(lambda: (text in screen_text(app)) == shown, pilot)
 
         await app.mount(transcript := Transcript())
-        transcript.show(conversation(f"{table}\nDescribe it.", "Tables:\nschema"), [])
+        transcript.show(conversation(f"{table}\nDescribe it.", "Tables:\n\nschema"), [])
         transcript.focus()
         await showing("23 lines folded")
         assert "Describe it." in screen_text(app)

@@ -1,0 +1,1 @@
+"""Curating together: filters, history, disputes and progress."""

@@ -1,0 +1,54 @@
+"""How one list of shards became another, word by word."""
+
+import re
+from collections.abc import Iterable, Sequence
+from difflib import SequenceMatcher
+
+from textual.content import Content
+
+from screens.text import literal
+from sharding.instruction import Shard
+
+REMOVED = "strike $text-error"
+ADDED = "bold underline $text-success"
+_WORDS = re.compile(r"\s*\S+|\s+")
+_LONGEST = 2_000
+
+
+def shard_diff(before: Sequence[Shard], after: Sequence[Shard]) -> Content:
+    """A line a shard: `-` with its old number, `+` with its new one, and changed words marked."""
+    old, new = [_text(shard) for shard in before], [_text(shard) for shard in after]
+    lines: list[Content] = []
+    for kind, i, end_i, j, end_j in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        if kind == "equal":
+            lines += [_line(" ", n, literal(new[n][:_LONGEST]), "") for n in range(j, end_j)]
+            continue
+        gone, come = old[i:end_i], new[j:end_j]
+        for n, text in enumerate(gone, i):
+            lines.append(_line("-", n, _marked(text, come, REMOVED), "$text-error"))
+        for n, text in enumerate(come, j):
+            lines.append(_line("+", n, _marked(text, gone, ADDED), "$text-success"))
+    return Content("\n").join(lines) if lines else literal("No shards.", "$text-muted")
+
+
+def _text(shard: Shard) -> str:
+    """A `summary` shard may differ from another by its documents alone."""
+    documents = shard.source.get("doc_idxs") if isinstance(shard.source, dict) else None
+    return f"{shard.text} documents {documents}".strip() if documents else shard.text
+
+
+def _line(sign: str, position: int, text: Content, colour: str) -> Content:
+    return literal(f"{sign} {position + 1} ", f"bold {colour}" if colour else "$text-muted") + text
+
+
+def _marked(text: str, others: Iterable[str], style: str) -> Content:
+    """`text`, with the words marked that the other side lacks."""
+    words = list(_WORDS.finditer(text[:_LONGEST]))
+    theirs = [word for other in others for word in other[:_LONGEST].split()]
+    matcher = SequenceMatcher(None, [word[0].strip() for word in words], theirs, autojunk=False)
+    marks = [
+        ((words[i].end() - len(words[i][0].lstrip()), words[end - 1].end()), style)
+        for kind, i, end, _, _ in matcher.get_opcodes()
+        if kind in ("delete", "replace")
+    ]
+    return literal(text[:_LONGEST] + "…" * (len(text) > _LONGEST), marks=marks)

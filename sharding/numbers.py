@@ -46,6 +46,30 @@ _SPELLED = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 
+_ORDINAL_WORDS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
+_ORDINALS = {word: place for place, word in enumerate(_ORDINAL_WORDS.split(), 1)}
+_PARTS = {"half": 2, "halve": 2, "quarter": 4} | {w: n for w, n in _ORDINALS.items() if n > 2}
+_MULTIPLES = {"twice": 2, "doubl": 2, "thrice": 3, "tripl": 3, "quadrupl": 4}
+_PART = "|".join(_PARTS)
+_SHARE = re.compile(
+    rf"\b(?:(?P<whole>\d{{1,9}}|{_SMALL_WORD}) and (?=a |one[- ]))?"
+    rf"(?:(?P<count>{_SMALL_WORD})[- ]|an? (?=half|(?:{_PART}) (?:of|as|the|more|less)\b)|(?=hal[fv]))"
+    rf"(?P<part>{_PART})[sd]?\b(?P<dozen> (?:a )?dozen)?"
+    r"|\b(?P<multiple>twice|thrice|doubl|tripl|quadrupl)(?:e[sd]?|ing)?\b",
+    re.IGNORECASE | re.ASCII,
+)
+_IMPLIED: dict[str, tuple[int | Fraction, ...]] = {
+    **{word: (place,) for word, place in _ORDINALS.items()},
+    **dict.fromkeys(("single", "once"), (1,)),
+    **dict.fromkeys(("both", "pair", "couple"), (2,)),
+    **dict.fromkeys(("rest", "free", "none", "nothing", "empty"), (0,)),
+    "quarter": (Fraction(1, 4),),
+    "week": (7,),
+    "fortnight": (14,),
+    "decade": (10,),
+    "century": (100,),
+}
+
 
 def numbers_in_digits(text: str) -> list[Number]:
     """Numbers such as `1,200`, `1{,}200`, `.5`, `3/4`, `\\frac{1}{2}` and `−5`, in order."""
@@ -74,6 +98,29 @@ def numbers(text: str) -> list[Number]:
             number = Number(before.value * number.value, (before.span[0], end))
         found.append(number)
     return found
+
+
+def quantities(text: str) -> list[Number]:
+    """`numbers`, and also shares and multiples such as `half`, `two thirds` and `twice`."""
+    shares = [Number(_share(match), match.span()) for match in _SHARE.finditer(text)]
+    taken = {at for share in shares for at in range(*share.span)}
+    plain = [number for number in numbers(text) if number.span[0] not in taken]
+    return sorted(shares + plain, key=lambda number: number.span)
+
+
+def implied_numbers(text: str) -> set[Fraction]:
+    """Values that words suggest without stating them, as `both` and `second` suggest 2."""
+    words = {word.removesuffix("s") for word in re.findall(r"[a-z]+", text.lower())}
+    return {Fraction(value) for word in words for value in _IMPLIED.get(word, ())}
+
+
+def _share(match: re.Match[str]) -> Fraction:
+    if match["multiple"]:
+        return Fraction(_MULTIPLES[match["multiple"].lower()])
+    whole = match["whole"] or ""
+    share = Fraction(_spelled(match["count"] or "one"), _PARTS[match["part"].lower()])
+    share += int(whole) if whole.isdigit() else _spelled(whole)
+    return share * 12 if match["dozen"] else share
 
 
 def _value(match: re.Match[str]) -> Fraction:

@@ -1,0 +1,43 @@
+"""An original and its shards, read once for all five checks."""
+
+import json
+from collections.abc import Sequence
+from functools import cached_property
+
+from sharding.curation.checks.reading import Reading, Token, read
+from sharding.instruction import Instruction, Shard, ShardId
+from sharding.tasks.base import Task
+
+MOST_CHARACTERS = 20_000
+_CONTEXT_FIELDS = ("function", "schema_sql", "starter_code")
+
+
+class Comparison:
+    def __init__(self, instruction: Instruction, shards: Sequence[Shard], task: Task) -> None:
+        self.instruction, self.task, self.shards = instruction, task, shards
+        self.original = read(instruction.original[:MOST_CHARACTERS])
+        self.said: list[tuple[Shard, Reading]] = []
+        room = MOST_CHARACTERS
+        for shard in shards:
+            if shard.text.strip() and room > 0:
+                self.said.append((shard, read(shard.text[:room])))
+                room -= len(shard.text)
+        self.whole = room >= 0 and len(instruction.original) <= MOST_CHARACTERS
+        """Whether all of the text was read."""
+        self.keys = {key for _, reading in self.said for key in reading.keys}
+        self.retold = task.language is not None and instruction.task != "actions"
+        """Shards of a programming task retell it, and leave out its examples and limits."""
+
+    @cached_property
+    def context(self) -> Reading:
+        """What the assistant is given besides the instruction."""
+        given = [self.instruction.fields.get(name) or "" for name in _CONTEXT_FIELDS]
+        texts = [v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for v in given]
+        return read("\n".join(texts)[:MOST_CHARACTERS])
+
+    def nearest(self, tokens: Sequence[Token]) -> ShardId | None:
+        """The shard that says most of these words of the original, if one says half."""
+        keys = {token.key for token in tokens if token.content and token.value is None}
+        shared = [(len(keys & reading.keys), shard.id) for shard, reading in self.said]
+        most, shard_id = max(shared, key=lambda pair: pair[0], default=(0, None))
+        return shard_id if most > 1 and 2 * most >= len(keys) else None

@@ -1,0 +1,42 @@
+"""What a check reports."""
+
+from typing import Literal, NamedTuple
+
+from sharding.instruction import Property, ShardId
+from sharding.value import Span
+
+Severity = Literal["warning", "note"]
+BRIEF_LENGTH = 27
+
+
+class Finding(NamedTuple):
+    property: Property
+    shard_id: ShardId | None
+    """None where the fault is in no one shard."""
+    severity: Severity
+    message: str
+    brief: str
+    """The message in at most `BRIEF_LENGTH` characters."""
+    span: Span | None = None
+    """The place in the original."""
+    shard_span: Span | None = None
+    """The place in the shard's text."""
+    split_at: int | None = None
+    """Where the shard's second fact starts."""
+    better_first: ShardId | None = None
+    """The shard that seems to hold the goal."""
+
+
+def warning_if(sure: bool) -> Severity:
+    return "warning" if sure else "note"
+
+
+def quote(text: str, most: int = 70) -> str:
+    """`text` on one line and in quotes, `most` characters long at most."""
+    line = " ".join(text.split())
+    return f'"{line}"' if len(line) + 2 <= most else f'"{line[: most - 3]}…"'
+
+
+def briefly(template: str, text: str) -> str:
+    """`template` with as much of `text` as a brief has room for in place of `{}`."""
+    return template.format(quote(text, BRIEF_LENGTH - len(template) + 2))

@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from lic_tui.batches import Batches
+from lic_tui.curation import Curation
 from lic_tui.jobs import Jobs
 from lic_tui.models import SMALL_MODEL_CAVEAT, Models
 from lic_tui.settings import Settings
@@ -44,9 +45,9 @@ class Workbench:
         self.models = models or Models(settings)
         self.study = Study(settings.db)
         self.jobs = Jobs()
+        self.curation = Curation(self)
         self.batches = Batches(self)
         self._lives: dict[str, Live] = {}
-        self._proposing: set[str] = set()
 
     async def aclose(self) -> None:
         for live in self._lives.values():
@@ -139,25 +140,10 @@ class Workbench:
         return add_starter_set(self.study)
 
     async def propose(self, instruction: Instruction) -> Instruction:
-        return await self.jobs.finish(self._propose(instruction))
+        return await self.jobs.finish(self.curation.propose(instruction))
 
     def proposing(self, instruction_id: str) -> bool:
-        return instruction_id in self._proposing
-
-    async def _propose(self, instruction: Instruction) -> Instruction:
-        from sharding.curation.propose import propose
-
-        ledger, name = Ledger(), self.model_for("proposer")
-        self._proposing.add(instruction.id)
-        try:
-            model = self.models.model(name, "proposer", ledger)
-            shards = await propose(model, self.prompts, instruction)
-            # On top of any edit made meanwhile, so that one undo brings that edit back.
-            latest = self.study.instructions.get(instruction.id)
-            return self.study.instructions.revise(latest, shards, "propose", name)
-        finally:
-            self._proposing.discard(instruction.id)
-            self.study.calls.add(ledger.unsaved)
+        return instruction_id in self.curation.proposing
 
     def begin(
         self, instruction: Instruction, *, playing: bool, condition: Condition | None = None

@@ -13,9 +13,12 @@ from sharding.simulation.live import Live
 from sharding.simulation.plan import Experiment, Plan
 from storage.importing.importer import ImportOptions
 from storage.importing.report import ImportReport
+from storage.instructions import InstructionFilter
 from storage.study import Study
 
 if TYPE_CHECKING:
+    from sharding.curation.critique import Critique
+
     from sharding.analysis.suspects import Suspect
 
 
@@ -27,6 +30,37 @@ class Batches(Protocol):
         """What the study lacks and what it would take. Makes no call."""
 
     def start(self, todo: Plan, experiment: Experiment) -> Batch: ...
+
+
+class Proposals(Protocol):
+    running: bool
+    halted: str
+    failures: list[str]
+
+    def progress(self) -> str: ...
+
+    def stop(self) -> None: ...
+
+
+class Curation(Protocol):
+    @property
+    def proposals(self) -> Proposals | None:
+        """The latest bulk proposal."""
+
+    def waiting(self, where: InstructionFilter) -> list[str]:
+        """The ids that `propose_all` would take."""
+
+    def propose_all(self, where: InstructionFilter) -> Proposals: ...
+
+    async def critique(self, instruction: Instruction) -> "Critique": ...
+
+    async def plan_verification(self, instructions: Sequence[Instruction]) -> tuple[Plan, Estimate]:
+        """The runs that could still change a result. Makes no call."""
+
+    def verify(self, todo: Plan) -> Batch:
+        """Also call it for a plan with no slots: it records that the revisions are verified."""
+
+    def add_variants(self, instruction: Instruction) -> list[Instruction]: ...
 
 
 class Bench(Protocol):
@@ -88,6 +122,9 @@ class Bench(Protocol):
 
     @property
     def batches(self) -> Batches: ...
+
+    @property
+    def curation(self) -> Curation: ...
 
     def in_batch(self, conversation_id: str) -> bool:
         """Whether a batch of this app is working on it now."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, select, update
+from sqlalchemy import Connection, Select, bindparam, select, update
 from sqlalchemy.dialects.sqlite import insert
 
 from sharding.conversation import Condition, Conversation, Purpose, State, Turn
@@ -63,16 +63,24 @@ _ADD_TRANSCRIPT = insert(TRANSCRIPT).prefix_with("OR IGNORE")
 _STORED = select(CONVERSATION.c.id, CONVERSATION.c.turn_count, CONVERSATION.c.labelled).where(
     CONVERSATION.c.id.in_(bindparam("ids", expanding=True))
 )
-_RUNS = (
-    select(CONVERSATION.c.run, CONVERSATION.c.id, CONVERSATION.c.state)
-    .join(REVISION, REVISION.c.id == CONVERSATION.c.revision_id)
-    .where(
-        CONVERSATION.c.instruction_id == bindparam("instruction"),
-        CONVERSATION.c.condition_id == bindparam("condition"),
-        CONVERSATION.c.purpose == bindparam("purpose"),
-        REVISION.c.content == bindparam("content"),
+_ASKED = REVISION.alias()
+
+
+def _runs_sharing(column: str) -> Select[Any, Any, Any, Any]:
+    same = select(_ASKED.c[column]).where(_ASKED.c.id == bindparam("revision")).scalar_subquery()
+    return (
+        select(*CONVERSATION.c["run", "id", "state", "audited_best"])
+        .join(REVISION, REVISION.c.id == CONVERSATION.c.revision_id)
+        .where(
+            CONVERSATION.c.instruction_id == bindparam("instruction"),
+            CONVERSATION.c.condition_id == bindparam("condition"),
+            CONVERSATION.c.purpose == bindparam("purpose"),
+            REVISION.c[column] == same,
+        )
     )
-)
+
+
+_RUNS_ON_SHARDS, _RUNS_ON_ORIGINAL = _runs_sharing("content"), _runs_sharing("fields_id")
 
 
 class _Save(NamedTuple):
@@ -101,17 +109,11 @@ class StudyRecorder:
     def runs(
         self, instruction: Instruction, condition: Condition, purpose: Purpose
     ) -> dict[int, tuple[str, State]]:
-        wanted = {
-            "instruction": instruction.id,
-            "content": instruction.revision.content,
-            "condition": condition.id,
-            "purpose": purpose,
-        }
         with self._database.read() as connection:
-            rows = connection.execute(_RUNS, wanted).all()
-        # Merged studies can hold a run twice; a finished one then stands for it.
-        rows = sorted(rows, key=lambda row: row.state == "finished")
-        return {row.run: (row.id, row.state) for row in rows}
+            rows = stored_runs(
+                connection, instruction.id, instruction.revision.id, condition, purpose
+            )
+        return {run: (row.id, row.state) for run, row in rows.items()}
 
     def load(self, conversation_id: str) -> Conversation:
         return Conversations(self._database).get(conversation_id).conversation
@@ -146,6 +148,26 @@ class StudyRecorder:
         with self._database.write() as connection:
             put_conversations(connection, list(latest.values()))
             add_calls(connection, [(s.conversation.id, call) for s in group for call in s.calls])
+
+
+def stored_runs(
+    connection: Connection,
+    instruction_id: str,
+    revision_id: str,
+    condition: Condition,
+    purpose: Purpose,
+) -> dict[int, Any]:
+    """By run. A verification's FULL runs hold for as long as only the shards change."""
+    reused = purpose == "verify" and condition.mode == "full"
+    wanted = {
+        "instruction": instruction_id,
+        "revision": revision_id,
+        "condition": condition.id,
+        "purpose": purpose,
+    }
+    rows = connection.execute(_RUNS_ON_ORIGINAL if reused else _RUNS_ON_SHARDS, wanted)
+    # Merged studies can hold a run twice; a finished one then stands for it.
+    return {row.run: row for row in sorted(rows, key=lambda r: (r.state == "finished", r.id))}
 
 
 def put_conversations(

@@ -11,6 +11,7 @@ from storage.labels import Labels
 from storage.preferences import Drafts
 from storage.recording import StudyRecorder
 from storage.samples import Samples
+from storage.verifications import Verifications
 
 
 class Study:
@@ -23,6 +24,7 @@ class Study:
         self.conversations = Conversations(self.database)
         self.labels = Labels(self.database)
         self.samples = Samples(self.database)
+        self.verifications = Verifications(self.database)
         self.calls = Calls(self.database)
         self.drafts = Drafts(self.database)
         self.recorder = StudyRecorder(self.database)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -32,6 +33,10 @@ def run(
     concurrency: Concurrency = 8,
     task: Tasks = None,
     status: Statuses = None,
+    match: shell.Match = "",
+    variants: Annotated[
+        bool, typer.Option("--variants", help="The variants of gradual sharding instead.")
+    ] = False,
     limit: Limit = None,
     user: Annotated[
         str,
@@ -66,6 +71,8 @@ def run(
         runs=runs,
         tasks=task or (),
         statuses=status or (),
+        text=match,
+        variants=variants,
         limit=limit,
         starter=starter,
         user="fixed" if user == "fixed" else "simulator",
@@ -103,7 +110,9 @@ def run(
     )
 
 
-async def follow(bench: Workbench, batch: Batch, models: list[str]) -> bool:
+async def follow(
+    bench: Workbench, batch: Batch, models: list[str], say: Callable[[str], None] = shell.say
+) -> bool:
     """Run a batch under a progress bar and say how it went. True if nothing failed."""
     try:
         with shell.progress_bars() as bars:
@@ -117,7 +126,7 @@ async def follow(bench: Workbench, batch: Batch, models: list[str]) -> bool:
     finally:
         shell.warn_some([f"{n:,} {note}." for note, n in batch.notes.items()], "warning: ")
         shell.warn_some([*batch.failure_lines(), *filter(None, [batch.halted])], "error: ")
-        shell.say(f"{batch.progress()}.")
-        if batch.finished + batch.elsewhere < len(batch.plan.slots):
+        say(f"{batch.progress()}.")
+        if batch.settled - len(batch.failures) < len(batch.plan.slots):
             shell.warn("Every ended turn is stored. The same command goes on from there.")
     return not (batch.failures or batch.halted)

@@ -34,6 +34,9 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Tasks = Annotated[list[str] | None, typer.Option("--task", help="Only this task. Repeatable.")]
 Starter = Annotated[bool, typer.Option("--starter", help="Include the starter set.")]
 Limit = Annotated[int | None, typer.Option("--limit", min=1, help="Only the first N instructions.")]
+Match = Annotated[
+    str, typer.Option("--match", help="Only instructions with this text in their id or original.")
+]
 Concurrency = Annotated[int, typer.Option("--concurrency", min=1, help="How many at once.")]
 Budget = Annotated[
     float | None, typer.Option("--budget", min=0, help="Make no new call past this many dollars.")

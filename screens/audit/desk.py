@@ -12,7 +12,7 @@ from screens.audit.sitting import Sitting
 from screens.page import reporting
 from screens.text import literal, one_line
 from screens.widgets.paged_list import PagedList
-from screens.widgets.transcript import Transcript
+from screens.widgets.transcript import FOLD_KEYS, Transcript
 from sharding.analysis.suspects import Suspect
 from sharding.answers import FINE
 
@@ -27,6 +27,7 @@ class FocusedTranscript(Transcript, inherit_bindings=False):
         Binding("shift+down,J", "scroll_down", "Scroll down", show=False, id="transcript.down"),
         Binding("pageup", "page_up", show=False),
         Binding("pagedown", "page_down", show=False),
+        *FOLD_KEYS,
     ]
     on_message_part = False
     """Whether the user's message is in question, and not the reply."""

@@ -92,6 +92,7 @@ class Launcher(Dialog[tuple[Plan, Experiment, list[str]]]):
             with Grid(id="choices"):
                 boxes = {mode: mode for mode in MODES}
                 boxes |= {"fixed": "fixed-order user", "starter": "starter set too"}
+                boxes["variants"] = "gradual variants"
                 for name, caption in boxes.items():
                     yield Tick(
                         caption,
@@ -170,5 +171,6 @@ class Launcher(Dialog[tuple[Plan, Experiment, list[str]]]):
             modes=modes,
             user=user,
             starter=bool(values["starter"]),
+            variants=bool(values["variants"]),
             settings=form.model_dump(include=set(_SETTINGS), exclude_none=True),
         )

@@ -10,7 +10,7 @@ from textual.widgets.option_list import Option
 
 from screens.batches.launcher import Launcher
 from screens.page import Go, OpenConversation, Page, reporting
-from screens.text import literal, money, one_line
+from screens.text import literal, one_line
 from sharding.conversation import Conversation
 from sharding.simulation.batch import Batch
 
@@ -110,11 +110,10 @@ class BatchesScreen(Page):
 def _summary(batch: Batch) -> Content:
     filled = _BAR * batch.settled // max(1, len(batch.plan.slots))
     state = "running" if batch.running else "halted" if batch.halted else "done"
-    budget = "" if batch.budget is None else f" of {money(batch.budget)}"
     bar = Content.assemble(("█" * filled, "$text-primary"), ("░" * (_BAR - filled), "$text-muted"))
     lines = [
         Content.assemble(bar, " ", (f"{state} · ", "bold"), one_line(batch.title)),
-        literal(batch.progress() + budget),
+        literal(batch.progress()),
         *(literal(f"! {n:,} {note}", "$text-warning") for note, n in batch.notes.items()),
     ]
     return Content("\n").join(lines + [literal(batch.halted, "$text-error")] * bool(batch.halted))

@@ -3,12 +3,15 @@
 import json
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
 from sharding.curation import compact
 from sharding.instruction import Instruction, Shard
 from sharding.llm.model import Message, Model, Request, object_of
 from sharding.prompts import Prompts
+from sharding.records import read_shards
+from sharding.tasks import get_task
 from sharding.value import LicError, Record, Span
 
 FEWEST_SEGMENTS = 3
@@ -32,15 +35,23 @@ async def propose(model: Model, prompts: Prompts, instruction: Instruction) -> t
     original, name = instruction.original, instruction.task_id
     if not original.strip():
         raise LicError(f"{name} has no original text to cut. Write its shards by hand.")
-    cut, reword = (compact.segment, compact.rephrase) if model.compact else (segment, rephrase)
+    if (by_rule := get_task(instruction.task).cut(instruction)) is not None:
+        if len(by_rule) < FEWEST_SEGMENTS:
+            raise TooFewSegments(
+                f"{name} is set aside: it has too few parts to be given one by one."
+            )
+        return read_shards([{"shard_id": n, **shard} for n, shard in enumerate(by_rule, 1)])
+    cut, reword = partial(segment, task=instruction.task), partial(rephrase, task=instruction.task)
     try:
-        spans = await cut(model, prompts, original)
+        spans = await (compact.segment if model.compact else cut)(model, prompts, original)
         if len(spans) < FEWEST_SEGMENTS:
             raise TooFewSegments(
                 f"{name} is set aside: {model.name} found {len(spans)} of the {FEWEST_SEGMENTS} "
                 "segments that it needs at least. You can still shard it by hand."
             )
-        worded = await reword(model, prompts, original, spans)
+        worded = await (compact.rephrase if model.compact else reword)(
+            model, prompts, original, spans
+        )
     except UnusableProposal as fault:
         raise UnusableProposal(
             f"{name}: {model.name} gave no usable proposal in {_ATTEMPTS} attempts: {fault}. "
@@ -49,15 +60,15 @@ async def propose(model: Model, prompts: Prompts, instruction: Instruction) -> t
     return tuple(Shard(id=n, text=text, spans=(span,)) for n, (span, text) in enumerate(worded, 1))
 
 
-async def segment(model: Model, prompts: Prompts, original: str) -> list[Span]:
-    prompt = prompts.render("curation/segment", original=original)
+async def segment(model: Model, prompts: Prompts, original: str, task: str = "") -> list[Span]:
+    prompt = prompts.render("curation/segment", task=task, original=original)
     return await _ask(
         model, prompts, prompt, _SEGMENTS, lambda said: locate(original, said["segments"])
     )
 
 
 async def rephrase(
-    model: Model, prompts: Prompts, original: str, spans: Sequence[Span]
+    model: Model, prompts: Prompts, original: str, spans: Sequence[Span], task: str = ""
 ) -> list[tuple[Span, str]]:
     numbers = list(range(1, len(spans) + 1))
     shard = object_of(segment={"type": "integer", "enum": numbers}, shard={"type": "string"})
@@ -69,7 +80,7 @@ async def rephrase(
         return [(spans[int(item["segment"]) - 1], item["shard"].strip()) for item in written]
 
     excerpts = [original[start:end] for start, end in spans]
-    prompt = prompts.render("curation/rephrase", original=original, segments=excerpts)
+    prompt = prompts.render("curation/rephrase", task=task, original=original, segments=excerpts)
     schema = object_of(shards={"type": "array", "items": shard})
     return await _ask(model, prompts, prompt, schema, read)
 

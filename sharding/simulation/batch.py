@@ -2,14 +2,14 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import aclosing
 from functools import cached_property
 
 from sharding.conversation import Conversation
-from sharding.cost import money
 from sharding.instruction import Instruction
-from sharding.llm.model import Call, FatalModelError
+from sharding.llm.model import FatalModelError
+from sharding.simulation.budget import Budget, OverBudget
 from sharding.simulation.cast import Stage
 from sharding.simulation.loop import begin, converse, prompt_was_cut
 from sharding.simulation.plan import Plan, Slot
@@ -21,10 +21,6 @@ _FINISH_NOTES = {
     "refused": "had a reply refused by the model",
     "filtered": "had a reply withheld by the provider's filter",
 }
-
-
-class _OverBudget(FatalModelError):
-    pass
 
 
 class Batch:
@@ -39,13 +35,15 @@ class Batch:
         budget: float | None = None,
     ) -> None:
         self.plan = plan
-        self.budget = budget
+        self.spent = Budget(budget)
         self.on_change: Callable[[], None] = lambda: None
         self.running = False
         self.followed = False
         self.active: dict[str, Conversation] = {}
         """The conversations under way, by id."""
         self.finished = 0
+        self.spared = 0
+        """Slots that turned out not to be needed."""
         self.elsewhere = 0
         """Slots that another batch took."""
         self.failures: list[tuple[Conversation, str]] = []
@@ -53,9 +51,6 @@ class Batch:
         """Things that could make a score misleading, with how many conversations had each."""
         self.halted = ""
         """Why the batch stopped before its end."""
-        self.calls = 0
-        self.cost = 0.0
-        self.unknown_calls = 0
         self._stage = stage
         self._author = author
         self._concurrency = concurrency
@@ -64,7 +59,7 @@ class Batch:
 
     @property
     def settled(self) -> int:
-        return self.finished + len(self.failures) + self.elsewhere
+        return self.finished + len(self.failures) + self.elsewhere + self.spared
 
     @cached_property
     def title(self) -> str:
@@ -76,8 +71,9 @@ class Batch:
     def progress(self) -> str:
         parts = [f"{self.finished:,} of {len(self.plan.slots):,} finished"]
         parts += [f"{len(self.failures):,} failed"] * bool(self.failures)
+        parts += [f"{self.spared:,} not needed"] * bool(self.spared)
         parts += [f"{self.elsewhere:,} taken by another batch"] * bool(self.elsewhere)
-        return ", ".join([*parts, f"{self.calls:,} calls", money(self.cost, self.unknown_calls)])
+        return ", ".join([*parts, str(self.spent)])
 
     def failure_lines(self) -> list[str]:
         return [
@@ -85,9 +81,8 @@ class Batch:
             for held, cause in self.failures
         ]
 
-    async def run(self, slots: Iterable[Slot] | None = None) -> None:
-        """`slots` may stand in for the plan's, to choose each one only when it is needed."""
-        waiting = iter(self.plan.slots if slots is None else slots)
+    async def run(self) -> None:
+        waiting = iter(self.plan.slots)
         self.running = True
         try:
             async with asyncio.TaskGroup() as group:
@@ -103,21 +98,17 @@ class Batch:
             worker.cancel()
         self._workers = []
 
-    def admit(self) -> None:
-        if self.budget is not None and self.cost >= self.budget:
-            raise _OverBudget(f"The budget of {money(self.budget)} is spent.")
-
-    def record(self, call: Call) -> None:
-        self.calls += 1
-        self.cost += call.cost or 0
-        self.unknown_calls += call.cost is None and call.error is None
-
     async def _work(self, slots: Iterator[Slot]) -> None:
         while not self.halted and (slot := next(slots, None)):
             try:
-                self.admit()
-                await self._fill(slot)
-            except _OverBudget as error:
+                if self.plan.wanted(slot):
+                    self.spent.admit()
+                    await self._fill(slot)
+                else:
+                    self.spared += 1
+                    # Many in a row would otherwise keep the screen waiting.
+                    await asyncio.sleep(0)
+            except OverBudget as error:
                 # Calls that are under way are paid for already, so they may end.
                 self.halted = self.halted or str(error)
             except LicError as error:
@@ -161,11 +152,11 @@ class Batch:
         while (release := self._stage.recorder.claim(self._fresh(slot))) is None:
             await asyncio.sleep(0.1)
         release()
-        self.admit()
+        self.spent.admit()
         return self._stored(slot)
 
     async def _converse(self, conversation: Conversation, instruction: Instruction) -> None:
-        cast, recorder = self._stage.cast(conversation.condition, self), self._stage.recorder
+        cast, recorder = self._stage.cast(conversation.condition, self.spent), self._stage.recorder
         error = None
         try:
             async with aclosing(converse(conversation, instruction, cast)) as events:
@@ -179,7 +170,7 @@ class Batch:
                         self.on_change()
         finally:
             # Also on Ctrl-C: a reply that was paid for is kept, even if it is not judged yet.
-            if conversation.state == "open" or isinstance(error, _OverBudget):
+            if conversation.state == "open" or isinstance(error, OverBudget):
                 conversation = conversation.but(state="stopped", ending="stopped")
             try:
                 await asyncio.shield(cast.ledger.save(recorder, conversation))

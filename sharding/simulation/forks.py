@@ -20,7 +20,10 @@ def fork(
     *kept, asked = (_carried(turn, parent, instruction) for turn in parent.turns[:number])
     message = asked.user
     if text is not None and text != message.text:
-        message = UserMessage(text=text, shard_id=message.shard_id, by="person", author=author)
+        repeated = message.repeated * text.startswith(message.text[: message.repeated])
+        message = UserMessage(
+            text=text, shard_id=message.shard_id, by="person", author=author, repeated=repeated
+        )
     return parent.but(
         id=new_id(),
         conv_id="",

@@ -1,6 +1,6 @@
 """What an experiment asks for, and which of its conversations the study still lacks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -23,6 +23,10 @@ class Experiment:
     tasks: Sequence[str] = ()
     statuses: Sequence[str] = ()
     """By default, every sharded instruction that is not rejected."""
+    text: str = ""
+    """To be found in an instruction's id or original."""
+    variants: bool = False
+    """The variants of gradual sharding, in place of the other instructions."""
     limit: int | None = None
     starter: bool = False
     user: UserKind = "simulator"
@@ -49,6 +53,9 @@ class Plan:
     """Why some instructions are not run."""
     warnings: list[str] = field(default_factory=list)
     purpose: Purpose = "run"
+    wanted: Callable[[Slot], bool] = lambda _: True
+    """Asked just before each slot is run."""
+    on_start: Callable[[], None] = lambda: None
 
 
 def plan(

@@ -80,6 +80,10 @@ class Task:
         """The instruction with what `system_prompt` needs from outside the study. Never stored."""
         return instruction
 
+    def cut(self, instruction: Instruction) -> list[Record] | None:
+        """Shards without their ids, for a task that is sharded by rule and not by a model."""
+        return None
+
     def system_prompt(self, instruction: Instruction, prompts: Prompts) -> str:
         """The task's context only: never a hint that more is to come."""
         return ""

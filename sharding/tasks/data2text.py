@@ -45,6 +45,15 @@ class Data2TextTask(Task):
     def reference(self, instruction: Instruction) -> str:
         return "\n".join(dict.fromkeys(_texts(instruction.fields.get("references"))))
 
+    def cut(self, instruction: Instruction) -> list[Record]:
+        """The bare table, then the highlighted one, each piece of metadata, and the examples."""
+        fields = instruction.fields
+        tables = dict.fromkeys([*_texts(fields.get("table_html")), _table(fields)])
+        parts = [f"{'Highlighted table' if n else 'Table'}:\n{t}" for n, t in enumerate(tables)]
+        parts += [f"{name}: {value}" for name, value in _metadata(fields).items()]
+        parts += [f"{_EXAMPLES_HEADING}\n{_examples(fields)}"] * bool(_examples(fields))
+        return [{"shard": part} for part in parts]
+
     def system_prompt(self, instruction: Instruction, prompts: Prompts) -> str:
         return prompts.render("tasks/data2text/system")
 

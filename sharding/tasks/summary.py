@@ -37,6 +37,11 @@ class SummaryTask(Task):
             for insight in _insights(instruction.fields)
         )
 
+    def cut(self, instruction: Instruction) -> list[Record]:
+        """The documents, dealt out to at most ten shards."""
+        numbers = list(documents(instruction.fields))
+        return [{"shard": "", "doc_idxs": numbers[n::10]} for n in range(min(10, len(numbers)))]
+
     def system_prompt(self, instruction: Instruction, prompts: Prompts) -> str:
         return prompts.render("tasks/summary/system")
 

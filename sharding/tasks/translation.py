@@ -1,5 +1,6 @@
 """German to English, a few sentences a turn, scored by BLEU on the whole document."""
 
+import re
 from collections.abc import Sequence
 
 from sharding.conversation import Evaluation
@@ -25,6 +26,13 @@ class TranslationTask(Task):
     def reference(self, instruction: Instruction) -> str:
         english = instruction.fields.get("document_en")
         return english.strip() if isinstance(english, str) else ""
+
+    def cut(self, instruction: Instruction) -> list[Record]:
+        """Two sentences a shard. A point after a digit is a German ordinal, not an end."""
+        found = re.finditer(r"\S.*?(?:(?<!\d)[.!?]+[\"“»]?(?=\s)|$)", instruction.original, re.M)
+        spans = [match.span() for match in found]
+        pairs = (spans[at : at + 2] for at in range(0, len(spans), 2))
+        return [{"shard": instruction.original[pair[0][0] : pair[-1][1]]} for pair in pairs]
 
     def system_prompt(self, instruction: Instruction, prompts: Prompts) -> str:
         return prompts.render("tasks/translation/system")

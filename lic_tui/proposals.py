@@ -1,0 +1,69 @@
+"""Proposing shards for many instructions. Each is stored as it comes, so stopping loses nothing."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+
+from sharding.curation.propose import TooFewSegments
+from sharding.llm.model import FatalModelError
+from sharding.simulation.budget import Budget, OverBudget
+from sharding.value import LicError
+from storage.database import StudyError
+
+
+class Proposals:
+    def __init__(
+        self,
+        ids: Sequence[str],
+        propose: Callable[[str, Budget], Awaitable[object]],
+        concurrency: int,
+        budget: float | None = None,
+    ) -> None:
+        self.total = len(ids)
+        self.spent = Budget(budget)
+        self.on_change: Callable[[], None] = lambda: None
+        self.running = True
+        self.proposed = 0
+        self.set_aside: list[str] = []
+        self.failures: list[str] = []
+        self.halted = ""
+        self._ids, self._propose, self._concurrency = ids, propose, concurrency
+        self._workers: list[asyncio.Task[None]] = []
+
+    @property
+    def settled(self) -> int:
+        return self.proposed + len(self.set_aside) + len(self.failures)
+
+    def progress(self) -> str:
+        parts = [f"{self.proposed:,} of {self.total:,} proposed"]
+        parts += [f"{len(self.set_aside):,} set aside"] * bool(self.set_aside)
+        parts += [f"{len(self.failures):,} failed"] * bool(self.failures)
+        return ", ".join([*parts, str(self.spent)])
+
+    async def run(self) -> None:
+        waiting = iter(self._ids)
+        try:
+            async with asyncio.TaskGroup() as group:
+                count = min(self._concurrency, self.total)
+                self._workers = [group.create_task(self._work(waiting)) for _ in range(count)]
+        finally:
+            self.running = False
+
+    def stop(self, reason: str = "Stopped.") -> None:
+        self.halted = self.halted or reason
+        for worker in self._workers:
+            worker.cancel()
+
+    async def _work(self, waiting: Iterator[str]) -> None:
+        while not self.halted and (instruction_id := next(waiting, None)):
+            try:
+                await self._propose(instruction_id, self.spent)
+                self.proposed += 1
+            except TooFewSegments as error:
+                self.set_aside.append(str(error))
+            except OverBudget as error:
+                self.halted = str(error)
+            except (FatalModelError, StudyError) as error:
+                self.stop(str(error))
+            except LicError as error:
+                self.failures.append(str(error))
+            self.on_change()

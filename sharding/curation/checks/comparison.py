@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from functools import cached_property
 
+from sharding.curation.checks.counterparts import Counterparts
 from sharding.curation.checks.reading import Reading, Token, read
 from sharding.instruction import Instruction, Shard, ShardId
 from sharding.tasks.base import Task
@@ -25,8 +26,12 @@ class Comparison:
         self.whole = room >= 0 and len(instruction.original) <= MOST_CHARACTERS
         """Whether all of the text was read."""
         self.keys = {key for _, reading in self.said for key in reading.keys}
-        self.retold = task.language is not None and instruction.task != "actions"
+        self.retold = task.language is not None
         """Shards of a programming task retell it, and leave out its examples and limits."""
+
+    @cached_property
+    def numbers(self) -> Counterparts:
+        return Counterparts(self.original, self.said)
 
     @cached_property
     def context(self) -> Reading:

@@ -8,8 +8,10 @@ def _set(words: str) -> frozenset[str]:
 DETERMINERS = _set("""a an the each every all both any some another this that these those my our
     your his her its their""")
 SUBJECTS = _set("i we you he she it they there")
-AUXILIARIES = _set("""am is are was were has have had do does did will would shall should can
-    could may might must isn aren wasn weren hasn haven don doesn didn won cannot""")
+_DENIED = _set("""isn't aren't wasn't weren't hasn't haven't hadn't don't doesn't didn't won't
+    wouldn't shouldn't can't couldn't mustn't cannot""")
+AUXILIARIES = _DENIED | _set("""am is are was were has have had do does did will would shall should can
+    could may might must""")
 PREPOSITIONS = _set("""of to in on at for from by with as into onto over under about than per
     between among through during within without across after before since until up out off upon
     like around against along via""")
@@ -20,7 +22,7 @@ QUESTION_WORDS = _set("how what which who whom whose when where why")
 CONNECTIVES = _set("""also then additionally finally lastly next now again furthermore moreover
     besides similarly likewise specifically afterwards afterward subsequently meanwhile however
     instead initially currently please too just actually""")
-NEGATIONS = _set("not no never none neither nor without except cannot nothing nobody t")
+NEGATIONS = _DENIED | _set("not no never none neither nor without except nothing nobody")
 FUNCTION_WORDS = (
     DETERMINERS
     | SUBJECTS
@@ -47,3 +49,7 @@ DETAIL_VERBS = _set("""use include add consider assume set ensure keep focus rep
 # What a request is wrapped in, which no shard has to repeat.
 COURTESY = _set("""please help tell know want need like wonder thanks thank imagine suppose given
     give able kindly hi hello interested curious assume assuming knowing using use""")
+IRREGULAR_PAST = _set("""ate became began bought brought built came caught chose cost cut drank drew
+    drove fell flew found gave got grew held hit kept knew left lost made met paid put ran read
+    rode said sang sat saw sent slept sold spent stood swam taught threw told took went won wore
+    wrote""")

@@ -1,7 +1,7 @@
 """A text as the checks see it: its words, quantities, names, quoted values and clauses."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from fractions import Fraction
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -12,7 +12,7 @@ from sharding.numbers import implied_numbers, quantities
 from sharding.value import Span
 
 _HAN = r"\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_HAN}]|[^\W\d_{_HAN}]+|[%$€£]")
+_WORD = re.compile(rf"[{_HAN}]|[^\W\d_{_HAN}]+(?:(?<=n)['’]t\b)?|[%$€£]")
 _SENTENCE_END = re.compile(
     r"(?<!\b[A-Z])(?<!\b[a-z]\.[a-z])(?<!\b[MD]r)(?<!\b[M]s)(?<!\bMrs)(?<!\bSt)(?<!\bvs)"
     r"[.?!][\"'”’)]{0,2}\s+|[。？！]|\n\s*"
@@ -34,11 +34,16 @@ class Token(NamedTuple):
 
     @property
     def word(self) -> str:
-        return self.text.casefold()
+        return _word(self.text)
 
     @property
     def content(self) -> bool:
         return self.value is not None or self.word not in FUNCTION_WORDS
+
+
+@lru_cache(maxsize=20_000)
+def _word(text: str) -> str:
+    return text.casefold().replace("’", "'")
 
 
 @lru_cache(maxsize=20_000)
@@ -81,21 +86,39 @@ class Reading:
         return self._cut(sorted(ends))
 
     @cached_property
-    def names(self) -> list[Token]:
-        """Words with a capital that the start of a sentence does not explain."""
-        return [
-            token
-            for sentence in self.sentences
-            for before, token in pairwise(sentence)
-            if token.text[0].isupper()
-            and token.value is None
-            and token.content
-            and ":" not in self[before.span[1], token.span[0]]
-        ]
+    def names(self) -> list[list[Token]]:
+        """Runs of words with a capital that the start of a sentence does not explain."""
+        found: list[list[Token]] = []
+        for sentence in self.sentences:
+            for before, token in pairwise(sentence):
+                gap = self[before.span[1], token.span[0]]
+                if token.text[0].isupper() and token.value is None and token.content:
+                    if found and found[-1][-1] is before and gap in (" ", ".", "-"):
+                        found[-1].append(token)
+                    elif gap and ":" not in gap:
+                        found.append([token])
+        return found
 
     @cached_property
     def quoted(self) -> list[Span]:
         return [match.span(match.lastindex or 0) for match in _QUOTED.finditer(self.text)]
+
+    def within(self, span: Span) -> list[Token]:
+        first, last = (bisect_left(self.tokens, at, key=lambda t: t.span[0]) for at in span)
+        return self.tokens[first:last]
+
+    def clause_at(self, offset: int) -> list[Token]:
+        return self.clauses[max(bisect_right(self.clauses, offset, key=_start) - 1, 0)]
+
+    def clauses_in(self, sentence: list[Token]) -> list[list[Token]]:
+        first, last = (bisect_left(self.clauses, at, key=_start) for at in extent(sentence))
+        return self.clauses[first:last]
+
+    def enclosed(self, offset: int) -> bool:
+        """Whether the place is inside brackets or a quoted value."""
+        before = self.text[:offset]
+        depth = sum(map(before.count, "([{")) - sum(map(before.count, ")]}"))
+        return depth > 0 or any(start <= offset < end for start, end in self.quoted)
 
     def _cut(self, ends: list[int]) -> list[list[Token]]:
         parts: dict[int, list[Token]] = {}
@@ -112,3 +135,7 @@ def read(text: str) -> Reading:
 
 def extent(tokens: list[Token]) -> Span:
     return tokens[0].span[0], tokens[-1].span[1]
+
+
+def _start(tokens: list[Token]) -> int:
+    return tokens[0].span[0]

@@ -1,0 +1,60 @@
+"""`lic check`: evidence for the five properties, with no model."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import typer
+
+from lic_tui.commands import shell
+from lic_tui.commands.shell import Db, Json, Starter, Statuses, Tasks
+
+if TYPE_CHECKING:
+    from lic_tui.workbench import Workbench
+
+commands = typer.Typer()
+
+
+@commands.command("check")
+def check_instructions(
+    context: typer.Context,
+    task: Tasks = None,
+    status: Statuses = None,
+    starter: Starter = False,
+    as_json: Json = False,
+    db: Db = None,
+) -> None:
+    """Look for faults in the five properties, with no model. Findings are advice: exit 0."""
+    from sharding.curation.checks import check
+    from storage.instructions import InstructionFilter
+
+    async def work(bench: Workbench) -> None:
+        where = InstructionFilter(task or (), status or (), starter=starter, sharded=True)
+        rows = []
+        checked = warned = 0
+        with shell.counting("Checking") as progress:
+            for checked, instruction in enumerate(bench.study.instructions.each(where), 1):
+                findings = check(instruction)
+                warned += any(finding.severity == "warning" for finding in findings)
+                rows += [
+                    {
+                        "task_id": instruction.task_id,
+                        "property": finding.property,
+                        "shard_id": finding.shard_id,
+                        "severity": finding.severity,
+                        "message": finding.message,
+                    }
+                    for finding in findings
+                ]
+                progress(checked)
+        if as_json:
+            shell.say_json(rows)
+        elif checked:
+            if rows:
+                cells = (["-" if cell is None else cell for cell in row.values()] for row in rows)
+                shell.say_table(("instruction", "property", "shard", "severity", "finding"), cells)
+            shell.say(f"Instructions with a warning: {warned:,} of {checked:,}.")
+        if not checked:
+            shell.warn("No instruction with shards matches. Add some with `lic import`.")
+
+    shell.with_bench(context, work, db=db)

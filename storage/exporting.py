@@ -8,24 +8,43 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
 
+from sharding.curation.card import Exported
 from sharding.log_writer import to_log
 from sharding.value import Record, digest
 from storage.atomic import writing
+from storage.card import facts, write_card
 from storage.conversations import ConversationFilter
 from storage.instructions import InstructionFilter, to_record
 from storage.study import Study
 
 
-def export_instructions(study: Study, target: Path, where: InstructionFilter) -> int:
+def export_instructions(
+    study: Study, target: Path, where: InstructionFilter, *, card: bool = False
+) -> int:
     """A JSON list, or JSON Lines if `target` ends in .jsonl. Returns how many were written.
 
     Sources that still wait for shards are left out unless their status is asked for.
+    `card` also writes a dataset card beside it.
     """
-    records = (
-        to_record(instruction.fields, instruction.shards)
-        for instruction in study.instructions.each(where)
-        if instruction.shards or where.statuses or "shards" in instruction.fields
-    )
+    exported: list[Exported] = []
+
+    def records() -> Iterator[Record]:
+        for instruction in study.instructions.each(where):
+            # A colleague's edit during the export must not slip in as accepted.
+            if where.statuses and instruction.status not in where.statuses:
+                continue
+            if instruction.shards or where.statuses or "shards" in instruction.fields:
+                if card:
+                    exported.append(facts(study, instruction))
+                yield to_record(instruction.fields, instruction.shards)
+
+    written = _write_records(target, records())
+    if card:
+        write_card(study, target, exported, where.starter)
+    return written
+
+
+def _write_records(target: Path, records: Iterator[Record]) -> int:
     written = 0
     with writing(target) as file:
         if target.suffix == ".jsonl":

@@ -4,7 +4,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, insert, or_, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    and_,
+    case,
+    false,
+    func,
+    insert,
+    or_,
+    select,
+    update,
+)
 
 from sharding.curation import history
 from sharding.instruction import Instruction, Review, Revision, Shard, Status
@@ -13,8 +25,8 @@ from sharding.tasks import get_task
 from sharding.value import LicError, Record, digest
 from storage import tables
 from storage.database import Database
-from storage.preferences import setting
-from storage.search import contains
+from storage.instruction_clauses import mentions, reviewed_by, worked_on_by
+from storage.preferences import reviews_needed
 
 INSTRUCTION = tables.table_of(tables.InstructionRow)
 FIELDS = tables.table_of(tables.FieldsRow)
@@ -33,6 +45,10 @@ class InstructionEntry(NamedTuple):
     shard_count: int
     conflict: bool
     starter: bool
+    warnings: int | None
+    """None until the checks have been run on its present shards."""
+    reviewed: bool
+    """Whether the filter's `viewer` has reviewed its present shards."""
 
 
 @dataclass(frozen=True)
@@ -44,8 +60,27 @@ class InstructionFilter:
     """Whether the starter set is included."""
     sharded: bool = False
     """Only those that have shards."""
+    ids: Sequence[str] = ()
+    viewer: str = ""
+    """Whom `mine` and `awaiting` speak of."""
+    mine: bool = False
+    awaiting: bool = False
+    """Only those that need more reviews, and have none from the viewer."""
+    warned: bool = False
+    disputed: bool = False
+    """Only those with reviews that disagree, or with rival revisions."""
+    also: str | None = None
+    """The id of an instruction that is let through whatever the rest says."""
 
     def clauses(self) -> Iterator[ColumnElement[bool]]:
+        clauses = list(self._narrowing())
+        if clauses and self.also:
+            clauses = [or_(and_(*clauses), INSTRUCTION.c.id == self.also)]
+        return iter(clauses)
+
+    def _narrowing(self) -> Iterator[ColumnElement[bool]]:
+        if self.ids:
+            yield INSTRUCTION.c.id.in_(self.ids)
         if self.tasks:
             yield INSTRUCTION.c.task.in_(self.tasks)
         if self.statuses:
@@ -54,14 +89,17 @@ class InstructionFilter:
             yield ~INSTRUCTION.c.starter
         if self.sharded:
             yield INSTRUCTION.c.shard_count > 0
+        if self.warned:
+            yield INSTRUCTION.c.warnings > 0
+        if self.disputed:
+            yield or_(INSTRUCTION.c.status == "disputed", INSTRUCTION.c.conflict)
+        if self.awaiting:
+            yield INSTRUCTION.c.status.in_(("pending", "unsharded"))
+            yield ~reviewed_by(self.viewer)
+        if self.mine:
+            yield worked_on_by(self.viewer)
         if self.text:
-            in_text = (
-                select(REVISION.c.id)
-                .join(FIELDS)
-                .where(REVISION.c.id == INSTRUCTION.c.head_id)
-                .where(contains(FIELDS.c.original, self.text))
-            )
-            yield or_(contains(INSTRUCTION.c.task_id, self.text), in_text.exists())
+            yield mentions(self.text)
 
 
 EVERY_INSTRUCTION = InstructionFilter()
@@ -85,8 +123,7 @@ class Instructions:
         limit: int | None = None,
     ) -> list[InstructionEntry]:
         """Entries in order of arrival: the first after, or the last before, a given `seq`."""
-        query = select(*(INSTRUCTION.c[name] for name in InstructionEntry._fields))
-        query = query.where(*where.clauses()).limit(limit)
+        query = _entries(where.viewer).where(*where.clauses()).limit(limit)
         if before is None:
             query = query.where(INSTRUCTION.c.seq > (after or 0)).order_by(INSTRUCTION.c.seq)
         else:
@@ -95,10 +132,7 @@ class Instructions:
             return sorted(InstructionEntry(*row) for row in connection.execute(query))
 
     def entry(self, instruction_id: str) -> InstructionEntry | None:
-        query = select(*(INSTRUCTION.c[name] for name in InstructionEntry._fields))
-        with self._database.read() as connection:
-            row = connection.execute(query.where(INSTRUCTION.c.id == instruction_id)).first()
-        return InstructionEntry(*row) if row else None
+        return next(iter(self.page(InstructionFilter(ids=[instruction_id]))), None)
 
     def each(self, where: InstructionFilter = EVERY_INSTRUCTION) -> Iterator[Instruction]:
         return (self.get(entry.id) for entry in self.page(where))
@@ -119,7 +153,7 @@ class Instructions:
     def reviews(self, instruction_id: str) -> list[Review]:
         """Every review of any revision, oldest first."""
         with self._database.read() as connection:
-            return _reviews(connection, instruction_id)
+            return load_reviews(connection, instruction_id)
 
     def reviews_in_force(self, instruction: Instruction) -> list[Review]:
         return history.reviews_in_force(
@@ -149,14 +183,14 @@ class Instructions:
         settles: str | None = None,
     ) -> Instruction:
         """Add a revision on top of the one that its author saw, even if newer ones exist."""
-        revision = Revision(
-            parent=seen.revision.id,
-            settles=settles,
-            shards=tuple(shards),
-            action=action,
-            author=author,
-        )
         with self._database.write() as connection:
+            revision = Revision(
+                parent=seen.revision.id,
+                settles=settles or history.twin(load_revisions(connection, seen.id), seen.revision),
+                shards=tuple(shards),
+                action=action,
+                author=author,
+            )
             add_revision(connection, seen.id, seen.fields, revision)
             return load_instruction(connection, seen.id, revision.id)
 
@@ -176,11 +210,33 @@ class Instructions:
         fields = self.get(seen.id, target.id).fields
         return self.revise(seen.but(fields=fields), target.shards, action, author)
 
+    def settle(self, chosen: Instruction, rivals: Sequence[Revision], author: str) -> Instruction:
+        """Go on from `chosen` and close the rivals that its author saw. All stay in the history."""
+        parent = chosen.revision.id
+        with self._database.write() as connection:
+            # A revision has room for one rival, so several are closed by a chain.
+            for rival in (rival for rival in rivals if rival.id != chosen.revision.id):
+                revision = Revision(
+                    parent=parent,
+                    settles=rival.id,
+                    shards=chosen.shards,
+                    action="settle",
+                    author=author,
+                )
+                add_revision(connection, chosen.id, chosen.fields, revision)
+                parent = revision.id
+            return load_instruction(connection, chosen.id)
+
     def review(self, instruction_id: str, review: Review) -> Instruction:
         with self._database.write() as connection:
             connection.execute(insert(REVIEW), review.model_dump())
             refresh_instruction(connection, instruction_id)
             return load_instruction(connection, instruction_id)
+
+
+def _entries(viewer: str) -> Select[Any]:
+    columns = (INSTRUCTION.c[name] for name in InstructionEntry._fields[:-1])
+    return select(*columns, reviewed_by(viewer) if viewer else false())
 
 
 def identity(task: str, task_id: str, fields: Record, variant: int = 0) -> str:
@@ -238,16 +294,17 @@ def add_revision(
 def refresh_instruction(connection: Connection, instruction_id: str) -> None:
     """Work out the derived columns again."""
     revisions = load_revisions(connection, instruction_id)
-    leaves = history.leaves(revisions)
-    head = leaves[-1]
-    in_force = history.reviews_in_force(_reviews(connection, instruction_id), revisions, head)
+    head = history.leaves(revisions)[-1]
+    in_force = history.reviews_in_force(load_reviews(connection, instruction_id), revisions, head)
     derived = {
         "head_id": head.id,
-        "status": history.status(head, in_force, setting(connection, "reviews_needed", 1)),
+        "status": history.status(head, in_force, reviews_needed(connection)),
         "shard_count": len(head.shards),
-        "conflict": len({leaf.content for leaf in leaves if leaf.shards}) > 1,
+        "conflict": bool(history.rivals(revisions)),
+        "warnings": case((INSTRUCTION.c.head_id == head.id, INSTRUCTION.c.warnings)),
     }
-    connection.execute(update(INSTRUCTION).where(INSTRUCTION.c.id == instruction_id), derived)
+    row = update(INSTRUCTION).where(INSTRUCTION.c.id == instruction_id)
+    connection.execute(row.values(derived))
 
 
 def load_instruction(
@@ -279,7 +336,7 @@ def load_revisions(connection: Connection, instruction_id: str) -> list[Revision
     return [Revision.model_validate({**row, "number": n}) for n, row in enumerate(rows, 1)]
 
 
-def _reviews(connection: Connection, instruction_id: str) -> list[Review]:
+def load_reviews(connection: Connection, instruction_id: str) -> list[Review]:
     query = select(REVIEW).join(REVISION).where(REVISION.c.instruction_id == instruction_id)
     rows = connection.execute(query.order_by(REVIEW.c.at, REVIEW.c.id)).mappings()
     return [Review.model_validate(dict(row)) for row in rows]

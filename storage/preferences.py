@@ -39,6 +39,10 @@ def setting(connection: Connection, key: str, default: Any) -> Any:
     return default if body is None else body
 
 
+def reviews_needed(connection: Connection) -> int:
+    return int(setting(connection, "reviews_needed", 1))
+
+
 def put_setting(connection: Connection, key: str, body: Any) -> None:
     row = {"key": key, "body": body, "at": now()}
     connection.execute(insert(SETTING).prefix_with("OR REPLACE"), row)

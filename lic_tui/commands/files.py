@@ -23,20 +23,37 @@ Out = Annotated[Path, typer.Argument(metavar="OUT", show_default=False)]
 @commands.command("import")
 def import_(
     context: typer.Context,
-    sources: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files or folders.")],
+    sources: Annotated[
+        list[str],
+        typer.Argument(metavar="PATH_OR_URL...", help="Files, folders or http(s) addresses."),
+    ],
     task: Annotated[str | None, typer.Option(help="The task of records that name none.")] = None,
     id_prefix: Annotated[
         str | None, typer.Option(help="Records with no id get PREFIX/position. Default: file stem.")
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="OURS=THEIRS", help="Read a column or key as ours. Repeatable."),
+    ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(help="Such as cp1251. Default: UTF-8, -16, -32 or Windows-1252.")
     ] = None,
     db: Db = None,
     annotator: Annotator = None,
 ) -> None:
     """Add instructions, unsharded sources or logs to the study. Importing twice adds nothing."""
+    from sharding.value import LicError
+    from storage.importing.columns import parse_columns
     from storage.importing.importer import ImportOptions
+
+    try:
+        options = ImportOptions(task, id_prefix, parse_columns(column or ()), encoding)
+    except LicError as error:
+        raise typer.BadParameter(str(error), param_hint="--column") from None
 
     async def work(bench: Workbench) -> None:
         with shell.counting("Reading records") as count:
-            report = await bench.import_sources(sources, ImportOptions(task, id_prefix), count)
+            report = await bench.import_sources(sources, options, count)
         shell.warn_some(report.warnings, "warning: ")
         shell.warn_some(report.errors, "error: ", most=1000)
         shell.say(report.summary())
@@ -53,19 +70,27 @@ def instructions(
     status: Statuses = None,
     task: Tasks = None,
     starter: Starter = False,
+    card: Annotated[
+        bool, typer.Option("--card", help="Also write a dataset card, NAME.card.md, beside OUT.")
+    ] = False,
     db: Db = None,
     annotator: Annotator = None,
 ) -> None:
     """The newest revision of each sharded instruction, in the authors' format."""
+    from storage.card import card_path
     from storage.exporting import export_instructions
     from storage.instructions import InstructionFilter
 
     async def work(bench: Workbench) -> None:
         where = InstructionFilter(task or (), status or (), starter=starter)
-        written = export_instructions(bench.study, out, where)
+        written = export_instructions(bench.study, out, where, card=card)
+        if rivals := sum(entry.conflict for entry in bench.study.instructions.page(where)):
+            shell.warn(f"Wrote the newest of rival revisions for {rivals:,}. See D in Curate.")
         if waiting := sum(bench.study.instructions.counts(where).values()) - written:
             shell.warn(f"Left out {waiting:,} with no shards yet; --status unsharded gives them.")
         shell.say(f"Wrote {written:,} instructions to {out}.")
+        if card:
+            shell.say(f"Wrote their dataset card to {card_path(out)}.")
 
     shell.with_bench(context, work, db=db, annotator=annotator)
 

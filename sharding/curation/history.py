@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sharding.instruction import Review, Revision, Status
+from sharding.instruction import PROPERTIES, Property, Review, Revision, Status
 
 
 def leaves(revisions: Sequence[Revision]) -> list[Revision]:
@@ -12,12 +12,50 @@ def leaves(revisions: Sequence[Revision]) -> list[Revision]:
     return sorted((r for r in revisions if r.id not in replaced), key=lambda r: (r.at, r.id))
 
 
+def rivals(revisions: Sequence[Revision]) -> list[Revision]:
+    """The leaves that a person must choose between, one for each wording. Empty if no conflict."""
+    wordings = {leaf.content: leaf for leaf in leaves(revisions) if leaf.shards}
+    return list(wordings.values()) if len(wordings) > 1 else []
+
+
+def twin(revisions: Sequence[Revision], seen: Revision) -> str | None:
+    """Another leaf that says what `seen` says. An edit of the one replaces the other too."""
+    same = (leaf.id for leaf in leaves(revisions) if leaf.content == seen.content)
+    return next((other for other in same if other != seen.id), None)
+
+
 def lineage(revisions: Sequence[Revision], head: str) -> list[Revision]:
     """The revisions that led to `head`, oldest first."""
     by_id = {revision.id: revision for revision in revisions}
     chain = [by_id.pop(head)]
     while chain[-1].parent in by_id:
         chain.append(by_id.pop(chain[-1].parent or ""))
+    return chain[::-1]
+
+
+def fork(revisions: Sequence[Revision], heads: Sequence[Revision]) -> Revision | None:
+    """The last revision that led to all of `heads`."""
+    shared = None
+    for same_depth in zip(*(lineage(revisions, head.id) for head in heads), strict=False):
+        if len({revision.id for revision in same_depth}) == 1:
+            shared = same_depth[0]
+    return shared
+
+
+def making(revisions: Sequence[Revision], head: Revision) -> list[Revision]:
+    """The revisions whose work is in `head`, oldest first, from the one that brought its shards.
+
+    Content that came back by undo or restore is credited to whoever first wrote it.
+    """
+    by_id = {revision.id: revision for revision in revisions}
+    first = {revision.content: revision for revision in reversed(revisions)}
+    chain = [first.pop(head.content)]
+    while (parent := by_id.get(chain[-1].parent or "")) and parent.content in first:
+        if parent.shards == chain[-1].shards:
+            chain.pop()  # It changed only the task's fields.
+        elif chain[-1].action in ("import", "propose") or not parent.shards:
+            break
+        chain.append(first.pop(parent.content))
     return chain[::-1]
 
 
@@ -35,6 +73,8 @@ def steps(revisions: Sequence[Revision], head: str) -> Steps:
     done: list[Revision] = []
     undone: list[Revision] = []
     for revision in lineage(revisions, head):
+        if revision.action == "settle":
+            continue
         if revision.action == "undo" and len(done) > 1:
             undone.append(done.pop())
         elif revision.action == "redo" and undone:
@@ -58,12 +98,17 @@ def reviews_in_force(
     return list(latest.values())
 
 
+def unanimous(reviews: Sequence[Review]) -> dict[Property, bool]:
+    """The verdicts that somebody gave and nobody contradicted."""
+    given = {p: {r.verdicts[p] for r in reviews if p in r.verdicts} for p in PROPERTIES}
+    return {name: verdicts.pop() for name, verdicts in given.items() if len(verdicts) == 1}
+
+
 def status(head: Revision, in_force: Sequence[Review], needed: int = 1) -> Status:
     if adjudicated := [review for review in in_force if review.adjudicated]:
         return adjudicated[-1].decision
-    decisions = {review.decision for review in in_force}
-    if len(decisions) > 1:
-        return "disputed"
+    # Not even a disagreement shows before the last review is in: it would sway that reviewer.
     if len(in_force) >= needed:
-        return decisions.pop()
+        decisions = {review.decision for review in in_force}
+        return decisions.pop() if len(decisions) == 1 else "disputed"
     return "pending" if head.shards else "unsharded"

@@ -38,6 +38,8 @@ class Desk:
         self.verdicts: dict[Property, bool] = {}
         self.review: Review | None = None
         """This annotator's review of the present shards."""
+        self.stale_review: Review | None = None
+        """Their latest review, if it was of other shards."""
         self.steps = history.Steps(None, None)
 
     @property
@@ -77,6 +79,12 @@ class Desk:
         if latest.revision.action == "propose" and latest.revision.parent == seen.revision.id:
             seen = latest
         self._hold(self._store.revise(seen, shards, action, self._author))
+
+    def repair(self, seen: Instruction, shards: Sequence[Shard]) -> None:
+        latest = self._store.get(seen.id)
+        if latest.revision.content != seen.revision.content:
+            raise LicError("The shards have changed since the critique. Ask for a new one.")
+        self._hold(self._store.revise(latest, shards, "repair", self._author))
 
     def undo(self) -> None:
         self._hold(self._store.undo(self.held, self._author) or self.held)
@@ -134,4 +142,6 @@ class Desk:
         self.instruction = instruction
         self.steps = history.steps(revisions, instruction.revision.id)
         self.review = next((r for r in reversed(reviews) if r.author == self._author), None)
+        own = [r for r in self._store.reviews(instruction.id) if r.author == self._author]
+        self.stale_review = own[-1] if own and self.review is None else None
         self.verdicts = dict(pending.get("verdicts", self.review.verdicts if self.review else {}))

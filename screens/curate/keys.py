@@ -17,6 +17,17 @@ _SHOWN = (
     ("w", "converse(False)", "watch", "Have the simulator be the user"),
 )
 _HIDDEN = (
+    ("full_stop", "finding(1)", "next finding", "Jump to its words, warnings first"),
+    ("comma", "finding(-1)", "previous finding", "Jump to its words"),
+    ("escape", "close_finding", "close finding", "Put the finding's message away"),
+    ("y", "fix", "take the fix", "Make the split, or the first shard, that a finding suggests"),
+    ("c", "compare", "compare words", "Show or hide this shard's word diff against its source"),
+    ("o", "shuffle", "other order", "Read the shards shuffled; nothing is saved"),
+    ("r", "critique", "critique and repair", "Ask the model; you take or leave its diff"),
+    ("v", "verify", "verify", "Run full, concat and shuffle-concat in the background"),
+    ("V", "verification", "verification", "Open the failing conversations, or override"),
+    ("B", "bulk", "bulk", "Propose for or verify the whole queue, or stop doing so"),
+    ("G", "variants", "gradual sharding", "Add variants with 2, 3 and more shards"),
     ("d,delete", "delete", "delete", "Remove this shard"),
     ("J,shift+down", "move(1)", "move down", "Swap this shard with the one below"),
     ("K,shift+up", "move(-1)", "move up", "Swap this shard with the one above"),

@@ -15,6 +15,7 @@ from sharding.tasks.data2text import line_owners
 from sharding.tasks.summary import document_spans, shard_documents
 from sharding.value import Span
 
+MARKED = "bold reverse $text-warning"
 _COLOURS = ("$text-primary", "$text-success", "$text-accent", "$text-secondary", "$text-error")
 _KEPT_OF_DOCUMENT = 150
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -31,6 +32,7 @@ class Original(VerticalScroll):
         super().__init__(classes="panel")
         self._text = Static()
         self._revision_id = ""
+        self._shards: Sequence[Shard] = ()
         self._lost: list[Span] = []
         self._rows: list[tuple[Span, int | None]] = []
         self._opened: tuple[str, int] | None = None
@@ -38,14 +40,16 @@ class Original(VerticalScroll):
     def compose(self) -> ComposeResult:
         yield self._text
 
-    def show(self, instruction: Instruction, shards: Sequence[Shard], current: int) -> None:
+    def show(
+        self, instruction: Instruction, shards: Sequence[Shard], current: int, marked: Span | None
+    ) -> None:
         self.instruction = instruction
         original, places = instruction.original, document_spans(instruction)
         brought = [[places[d] for d in shard_documents(s) if d in places] for s in shards]
         if any(brought):
             shards = [s.but(spans=tuple(spans)) for s, spans in zip(shards, brought, strict=True)]
-        if instruction.revision.id != self._revision_id:
-            self._revision_id = instruction.revision.id
+        if instruction.revision.id != self._revision_id or shards != self._shards:
+            self._shards = shards
             self._rows = line_owners(instruction) if instruction.task == "data2text" else []
             if self._rows:
                 self._lost = [span for span, owner in self._rows if owner is None]
@@ -55,6 +59,8 @@ class Original(VerticalScroll):
             else:
                 worded = any(shard.text.strip() for shard in shards)
                 self._lost = uncovered(original, shards) if worded else []
+        if instruction.revision.id != self._revision_id:
+            self._revision_id = instruction.revision.id
             self.scroll_home(animate=False)
         if self._rows:
             shards = [
@@ -80,6 +86,9 @@ class Original(VerticalScroll):
         if any(brought):
             changes += _folds(original, set().union(*brought) - set(brought[current]))
         sought = shards[current].spans[0][0] if shards and shards[current].spans else None
+        if marked:
+            sought = marked[0]
+            marks.append((marked, MARKED))
         text, done, lead = literal(original, marks=marks), 0, None
         parts: list[Content] = []
         for (start, end), content in sorted(changes, key=lambda change: change[0]):
@@ -87,11 +96,15 @@ class Original(VerticalScroll):
             done = end
             if start == sought:
                 lead = Content().join([*parts, text[start : start + 1]])
+            elif marked and end <= marked[0]:
+                lead = Content().join([*parts, text[end : marked[0] + 1]])
         self._text.update(Content().join([*parts, text[done:]]))
+        if marked and lead is None:
+            lead = text[: marked[0] + 1]
         moved = self._opened != (self._revision_id, current)
         self._opened = self._revision_id, current
         # A verdict given halfway through a long document leaves the reader's place alone.
-        if lead is not None and (moved or not any(brought)):
+        if lead is not None and (moved or marked or not any(brought)):
             self.call_after_refresh(self._reveal, lead, any(brought))
 
     def _reveal(self, lead: Content, to_top: bool) -> None:

@@ -1,19 +1,27 @@
-"""The five properties with this annotator's verdicts, and the review that they ended in."""
+"""The five properties: what the checks found, this annotator's verdicts, and verification."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
+from textual import events
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.content import Content
+from textual.message import Message
 from textual.widgets import Static
 
-from screens.text import literal
+from screens.curate.evidence import Evidence
+from screens.curate.verification import summary
+from screens.text import literal, one_line
+from sharding.curation.checks import Finding
+from sharding.curation.verification import Verification
 from sharding.instruction import PROPERTIES, Property, Review
 
+SEVERITIES = {"warning": ("!", "bold $text-warning"), "note": ("·", "$text-muted")}
 _VERDICTS = {
-    None: ("·", "$text-muted"),
-    True: ("✓ holds", "$text-success"),
-    False: ("✗ fails", "bold $text-error"),
+    None: ("", ""),
+    True: ("you: holds", "$text-success"),
+    False: ("you: fails", "bold reverse $text-error"),
 }
 
 
@@ -28,30 +36,93 @@ class PropertyRow(Static):
         await self.run_action(f"screen.verdict('{self.id}')")
 
 
+class FindingLines(Static):
+    """One property's findings, a line each."""
+
+    ALLOW_SELECT = False
+    _findings: Sequence[Finding] = ()
+
+    @dataclass
+    class Clicked(Message):
+        finding: Finding
+
+    def show(self, findings: Sequence[Finding], chosen: Finding | None, most: int) -> None:
+        start = max(0, findings.index(chosen) + 1 - most) if chosen and chosen in findings else 0
+        self._findings = findings[start : start + most]
+        self.update(Content("\n").join(_line(f, f == chosen) for f in self._findings))
+        self.display = bool(findings)
+        if chosen in findings:
+            self.call_after_refresh(self.scroll_visible, animate=False)
+
+    def on_click(self, event: events.Click) -> None:
+        if event.y < len(self._findings):
+            self.post_message(self.Clicked(self._findings[event.y]))
+
+
 class Properties(VerticalScroll):
-    """A narrow screen has room for one definition: that of the property last judged."""
+    """A small screen has room for one definition: that of the property last judged."""
 
     BORDER_TITLE = "Properties"
-    BORDER_SUBTITLE = "1-5 verdict"
+    verified = False
 
     def compose(self) -> ComposeResult:
         for name, (_, definition) in PROPERTIES.items():
             yield PropertyRow(name)
             yield Static(definition, classes="definition", id=f"{name}-definition")
+            yield FindingLines(id=f"{name}-findings")
         yield Static(id="review")
+        yield Verified()
 
-    def show(self, verdicts: Mapping[Property, bool], review: Review | None) -> None:
+    def show(self, verdicts: Mapping[Property, bool], evidence: Evidence) -> None:
+        flagged = len({finding.property for finding in evidence.findings})
+        most = 4 if self.screen.has_class("-tall") else 1 if flagged > 2 else 2
         for name, (title, _) in PROPERTIES.items():
-            verdict = _VERDICTS[verdicts.get(name)]
-            row = Content.assemble((name[1], "bold $text-accent"), f" {title:<12}", verdict)
+            found = [finding for finding in evidence.findings if finding.property == name]
+            mark, style = SEVERITIES[found[0].severity] if found else ("✓", "$text-success")
+            tally = f"{mark}{len(found) if len(found) > 1 else ''}" if evidence.shards else ""
+            row = Content.assemble(
+                (name[1], "bold $text-accent"),
+                f" {title:<12}",
+                (f"{tally:<3}", style),
+                _VERDICTS[verdicts.get(name)],
+            )
             self.query_one(f"#{name}", Static).update(row, layout=False)
-        said = Content()
+            self.query_one(f"#{name}-findings", FindingLines).show(found, evidence.chosen, most)
+        hints = ["1-5 judge"] + [". why"] * bool(flagged) + ["y fix"] * bool(evidence.fix)
+        self.border_subtitle = " ".join(hints)
+
+    def show_review(self, review: Review | None, stale: Review | None) -> None:
+        lines = []
         if review:
             colour = "$text-success" if review.decision == "accepted" else "$text-error"
-            decided = literal(f"{review.decision} by {review.author}\n", colour)
-            said = decided + literal(review.note)
-        self.query_one("#review", Static).update(said)
+            lines.append(literal(f"{review.decision} by {review.author}", colour))
+        elif stale:
+            lines.append(literal(f"stale: you {stale.decision} other shards", "$text-warning"))
+        if (said := review or stale) and said.note:
+            lines.append(literal(said.note))
+        self.query_one("#review", Static).update(Content("\n").join(lines))
+        self.query_one("#review").display = bool(lines)
+
+    def show_verification(self, verification: Verification | None) -> None:
+        line = self.query_one(Verified)
+        line.update(summary(verification) if verification else "")
+        line.display = self.verified = verification is not None
 
     def explain(self, name: Property) -> None:
         for definition in self.query(".definition"):
             definition.set_class(definition.id == f"{name}-definition", "-asked")
+
+
+class Verified(Static):
+    ALLOW_SELECT = False
+
+    async def on_click(self) -> None:
+        await self.run_action("screen.verification")
+
+
+def _line(finding: Finding, chosen: bool) -> Content:
+    mark, style = SEVERITIES[finding.severity]
+    line = literal(f"{'▸' if chosen else mark} ", style) + one_line(
+        finding.brief, style.removeprefix("bold ")
+    )
+    return line.stylize("on $primary 25%") if chosen else line

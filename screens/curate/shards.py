@@ -12,11 +12,12 @@ from textual.geometry import Region
 from textual.message import Message
 from textual.widgets import Static
 
-from screens.curate.original import Original, shard_colour
+from screens.curate.original import MARKED, Original, shard_colour
 from screens.text import literal
 from sharding.instruction import Instruction, Shard
 from sharding.tasks.data2text import tables_as_rows
 from sharding.tasks.summary import documents, shard_documents
+from sharding.value import Span
 
 _LONGEST = 20_000
 _FOLDS_OVER = 8
@@ -43,6 +44,8 @@ class ShardList(VerticalScroll):
         self._has_tables = False
         self._wrapped: dict[tuple[str, int], list[Content]] = {}
         self.at = 0
+        self.marked: tuple[int, Span] | None = None
+        """A shard's position, and the words in it that a finding is about."""
 
     def compose(self) -> ComposeResult:
         yield self._text
@@ -82,6 +85,9 @@ class ShardList(VerticalScroll):
     def _lines(self, shard: Shard, width: int, current: bool) -> list[Content]:
         text = tables_as_rows(shard.text) if self._has_tables else shard.text
         lines = self._wrap(text[:_LONGEST], width) if text.strip() else []
+        if current and self.marked and self.marked[0] == self.at and text == shard.text:
+            marked = literal(text[:_LONGEST], marks=[(self.marked[1], MARKED)])
+            lines = marked.expand_tabs(4).wrap(width)
         notes = ["(empty)"] * shard.blank
         if len(lines) > _FOLDS_OVER and not current:
             lines = _folded(lines, _FOLDS_TO)

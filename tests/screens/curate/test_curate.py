@@ -77,7 +77,7 @@ async def test_unfinished_work_is_there_on_reopening(bench):
         await pilot.press("]", "2", "j", "e", "z", "z")
         await pilot.pause()
     async with LicApp(bench).run_test() as pilot:
-        for text in ("Original · bakery/2", "✓ holds", "Edit shard 2", "morningzz"):
+        for text in ("Original · bakery/2", "you: holds", "Edit shard 2", "morningzz"):
             await shows(pilot, text)
         await pilot.press("enter")
         await until(lambda: stored(bench, 1).shards[1].text.endswith("zz"), pilot)

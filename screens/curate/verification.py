@@ -1,0 +1,104 @@
+"""An instruction's verification: its counts, its failing conversations, and the override."""
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal
+from textual.content import Content
+from textual.widgets import Button, Input, OptionList, Static
+from textual.widgets.option_list import Option
+
+from screens.bench import Bench
+from screens.dialogs import Dialog
+from screens.text import literal, one_line
+from sharding.curation.verification import Verification
+from sharding.instruction import Instruction
+from sharding.value import LicError
+
+_RESULTS = {
+    "passed": ("✓ passed", "$text-success"),
+    "failed": ("✗ failed", "bold $text-error"),
+    "inconclusive": ("? inconclusive", "$text-warning"),
+    "incomplete": ("… incomplete", "$text-muted"),
+}
+_RULE = (
+    "It passes if both concat means reach 0.8 of the full mean. The rule is noisy: flawless "
+    "shards fail it one time in ten at a success rate of 0.9, and one in three at 0.7."
+)
+
+
+def summary(verification: Verification) -> Content:
+    """The result, then the counts."""
+    override = verification.override
+    if verification.stale:
+        result = literal("stale: v verifies again", "$text-warning")
+    elif override:
+        result = literal(*_RESULTS["passed" if override.passed else "failed"]) + " by override"
+    else:
+        result = literal(*_RESULTS[verification.result])
+    hint = literal("" if verification.stale else " · V more", "$text-muted")
+    counts = literal(verification.counts, "$text-muted" if verification.stale else "")
+    return Content.assemble(result, hint, "\n", counts)
+
+
+class VerificationDialog(Dialog[str]):
+    """Gives the id of a conversation to open."""
+
+    DEFAULT_CSS = """
+    VerificationDialog OptionList { height: auto; max-height: 25vh; background: $panel; }
+    VerificationDialog Input { background: $panel; }
+    VerificationDialog .heading { margin-top: 1; text-style: bold; }
+    """
+    AUTO_FOCUS = "OptionList, Input"
+    BINDINGS = [Binding("escape", "cancel", "Close", id="curate.verification.close")]
+
+    def __init__(self, bench: Bench, instruction: Instruction, verification: Verification) -> None:
+        super().__init__(f"Verification of {instruction.task_id}")
+        self._bench, self._instruction, self._verification = bench, instruction, verification
+        self._failing = [self._option(failing) for failing in verification.failing]
+
+    def body(self) -> ComposeResult:
+        found = self._verification
+        yield Static(
+            literal(*_RESULTS[found.result]) + literal(f"  {found.counts}  by {found.assistant}")
+        )
+        if found.stale:
+            yield Static("Stale: these runs saw other shards. v verifies again.", classes="error")
+        if override := found.override:
+            ruling = f"{override.author} ruled that it {'passes' if override.passed else 'fails'}"
+            yield Static(one_line(f"{ruling}: {override.reason}"))
+        yield Static(_RULE, classes="hint")
+        if self._failing:
+            yield Static("Failing conversations: enter opens one", classes="heading")
+            yield OptionList(*self._failing, compact=True)
+        if not found.stale:
+            yield Static("Override the result", classes="heading")
+            yield Input(placeholder="your reason", compact=True)
+            yield Static(id="refusal", classes="error")
+            with Horizontal(classes="buttons"):
+                yield Button("Count as passed", action="screen.override(True)", compact=True)
+                yield Button("Count as failed", action="screen.override(False)", compact=True)
+
+    @on(OptionList.OptionSelected)
+    def _open(self, event: OptionList.OptionSelected) -> None:
+        self.dismiss(event.option_id)
+
+    def on_input_submitted(self) -> None:
+        self.focus_next()
+
+    def action_override(self, passed: bool) -> None:
+        reason, store = self.query_one(Input).value.strip(), self._bench.study.verifications
+        try:
+            store.override(self._instruction, passed, reason, self._bench.annotator)
+        except LicError as error:
+            self.query_one("#refusal", Static).update(literal(str(error)))
+            self.query_one(Input).focus()
+        else:
+            self.dismiss(None)
+
+    def _option(self, conversation_id: str) -> Option:
+        held = self._bench.study.conversations.get(conversation_id).conversation
+        reply = held.turns[-1].reply if held.turns else None
+        ending = " ".join(reply.text.split())[-40:] if reply else held.ending
+        line = f"{held.condition.mode}, run {held.run + 1}"
+        return Option(literal(f"{line:<24}") + one_line(f"…{ending}", "$text-muted"), held.id)

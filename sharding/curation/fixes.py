@@ -1,0 +1,59 @@
+"""The edits that findings suggest and that need no model."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sharding.curation import edit
+from sharding.curation.align import joined, uncovered
+from sharding.curation.checks import Finding
+from sharding.curation.checks.finding import quote
+from sharding.instruction import Shard, ShardId
+
+_SHORT_GAP = 3
+
+
+class Fix(NamedTuple):
+    description: str
+    action: str
+    shards: edit.Shards
+    at: int
+    """The position of the shard to go on from."""
+
+
+def numbered(shards: Sequence[Shard]) -> edit.Shards:
+    """Imported ids may start at 0 or repeat. With these, a finding names a shard's place."""
+    return tuple(shard.but(id=number) for number, shard in enumerate(shards, 1))
+
+
+def position(shards: Sequence[Shard], shard_id: ShardId | None) -> int | None:
+    return next((at for at, shard in enumerate(shards) if shard.id == shard_id), None)
+
+
+def with_gaps(original: str, placed: Sequence[Shard]) -> edit.Shards:
+    """Each shard with the few words that it dropped or changed taken back into its spans."""
+    spans = [list(shard.spans) for shard in placed]
+    for start, end in uncovered(original, placed):
+        if len(original[start:end].split()) > _SHORT_GAP:
+            continue
+        beside = (
+            (own, (min(first, start), max(last, end)))
+            for own in spans
+            for first, last in own
+            if not original[min(last, end) : max(first, start)].strip()
+            and not original[: max(first, start)].rstrip().endswith(tuple(".?!,;"))
+        )
+        found = list(beside)
+        for own, span in found:
+            if own is found[0][0]:
+                own.append(span)
+    return tuple(shard.but(spans=joined(own)) for shard, own in zip(placed, spans, strict=True))
+
+
+def evident_fix(finding: Finding, shards: Sequence[Shard], original: str) -> Fix | None:
+    if goal := position(shards, finding.better_first):
+        return Fix(f"make shard {goal + 1} first", "make first", edit.make_first(shards, goal), 0)
+    at, cut = position(shards, finding.shard_id), finding.split_at
+    if at is not None and cut and shards[at].text[:cut].strip() and shards[at].text[cut:].strip():
+        description = f"split shard {at + 1} before {quote(shards[at].text[cut:], 28)}"
+        return Fix(description, "split", edit.split(shards, at, cut, original), at + 1)
+    return None

@@ -17,5 +17,6 @@ async def test_thin_cells_are_pooled_by_task_and_mode_under_one_warning(bench):
         ("m · math · full", "100.0", "5"),
     ]
     assert "Not listed: 10 cells" in table.caption
-    [warning] = table.warnings
-    assert "5 to 15" in warning
+    few_audited, few_instructions = table.warnings
+    assert "5 to 15" in few_audited
+    assert "so few instructions" in few_instructions

@@ -129,7 +129,7 @@ class Instructions:
         else:
             query = query.where(INSTRUCTION.c.seq < before).order_by(INSTRUCTION.c.seq.desc())
         with self._database.read() as connection:
-            return sorted(InstructionEntry(*row) for row in connection.execute(query))
+            return sorted(map(InstructionEntry._make, connection.execute(query)))
 
     def entry(self, instruction_id: str) -> InstructionEntry | None:
         return next(iter(self.page(InstructionFilter(ids=[instruction_id]))), None)

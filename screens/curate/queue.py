@@ -43,7 +43,7 @@ class Search(Input):
 
 
 class Queue(Vertical):
-    BORDER_SUBTITLE = "/ find F filter"
+    BORDER_SUBTITLE = "/ or F filter"
     DEFAULT_CSS = "Queue #narrowing { max-height: 4; color: $text-accent; background: $panel; }"
 
     class Checked(Message, bubble=False):
@@ -119,7 +119,8 @@ class Queue(Vertical):
             lost = current is None or current.id == self._stray
             if lost and not self.disabled and self._store.page(self.where, limit=1):
                 self._held = self._stray = None
-                self.entries.action_first()
+                # Sent from this handler, its message would not bubble past the queue.
+                self.entries.call_later(self.entries.action_first)
             self.entries.reload()
             self._show_counts()
 

@@ -50,10 +50,9 @@ class Teamwork(Value):
     def progress(self) -> str:
         decided = self.statuses["accepted"] + self.statuses["rejected"]
         counts = [f"{n:,} {status}" for status, n in self.statuses.items() if n]
-        counts += [f"{self.conflicts:,} with rival revisions"] * bool(self.conflicts)
-        return f"{decided:,} of {self.instructions:,} decided" + (
-            f": {', '.join(counts)}." if counts else "."
-        )
+        listed = f": {', '.join(counts)}" if counts else ""
+        rivals = f" With rival revisions: {self.conflicts:,}." if self.conflicts else ""
+        return f"{decided:,} of {self.instructions:,} decided{listed}.{rivals}"
 
     @property
     def pace_table(self) -> list[list[str]]:

@@ -27,6 +27,7 @@ class ProgressDialog(Dialog[None]):
     """
     AUTO_FOCUS = "VerticalScroll"
     BINDINGS = [
+        Binding("escape", "cancel", "Close", id="team.close", tooltip="Changes are already saved"),
         Binding("plus,equals_sign", "need(1)", "More reviews", id="team.more", tooltip="For all"),
         Binding("minus", "need(-1)", "Fewer reviews", id="team.fewer", tooltip="For all"),
     ]

@@ -27,7 +27,7 @@ class BulkDialog(Dialog[Choice]):
 
     DEFAULT_CSS = """
     BulkDialog Horizontal { height: auto; margin-top: 1; }
-    BulkDialog Button { width: 17; margin-right: 2; text-align: left; }
+    BulkDialog Button { width: 17; margin-right: 2; text-align: left; content-align: left top; }
     BulkDialog Horizontal Static { width: 1fr; max-height: 7; }
     """
     AUTO_FOCUS = ""

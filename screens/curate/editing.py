@@ -116,4 +116,5 @@ class Editing(Frame):
     def _lock_panels(self, locked: bool) -> None:
         """The editor must not be left over another instruction or shard than its own."""
         self.queue.disabled = locked
+        self.set_class(locked, "-typing")
         self.shards.can_focus = not locked

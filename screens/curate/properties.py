@@ -105,7 +105,7 @@ class Properties(VerticalScroll):
 
     def show_verification(self, verification: Verification | None) -> None:
         line = self.query_one(Verified)
-        line.update(summary(verification) if verification else "")
+        line.update(summary(verification, self.screen.has_class("-narrow")) if verification else "")
         line.display = self.verified = verification is not None
 
     def explain(self, name: Property) -> None:
@@ -122,7 +122,7 @@ class Verified(Static):
 
 def _line(finding: Finding, chosen: bool) -> Content:
     mark, style = SEVERITIES[finding.severity]
-    line = literal(f"{'▸' if chosen else mark} ", style) + one_line(
-        finding.brief, style.removeprefix("bold ")
-    )
+    place = "" if finding.shard_id is None else f"{finding.shard_id}: "
+    brief = one_line(place + finding.brief, style.removeprefix("bold "))
+    line = literal(f"{'▸' if chosen else mark} ", style) + brief
     return line.stylize("on $primary 25%") if chosen else line

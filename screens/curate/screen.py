@@ -31,7 +31,7 @@ class CurateScreen(Editing, Inspecting, Proposing, Verifying):
         "Keys 1 to 5 turn a verdict from unset to holds to fails. Every change is saved at once."
         "\n\nChecks: ✓ found nothing  ! warning  · note. They advise; the verdict is yours."
         "\n\nQueue: ○ no shards  ● to review  ✓ accepted  ✗ rejected  ≠ disputed  "
-        "… being proposed  ! rival revisions"
+        "… being proposed  ! has warnings  ⇄ rival revisions"
     )
     CSS_PATH = "curate.tcss"
     AUTO_FOCUS = ""

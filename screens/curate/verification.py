@@ -27,7 +27,7 @@ _RULE = (
 )
 
 
-def summary(verification: Verification) -> Content:
+def summary(verification: Verification, narrow: bool) -> Content:
     """The result, then the counts."""
     override = verification.override
     if verification.stale:
@@ -37,7 +37,8 @@ def summary(verification: Verification) -> Content:
     else:
         result = literal(*_RESULTS[verification.result])
     hint = literal("" if verification.stale else " · V more", "$text-muted")
-    counts = literal(verification.counts, "$text-muted" if verification.stale else "")
+    text = verification.counts.replace(" shuf", "\nshuf") if narrow else verification.counts
+    counts = literal(text, "$text-muted" if verification.stale else "")
     return Content.assemble(result, hint, "\n", counts)
 
 
@@ -45,7 +46,8 @@ class VerificationDialog(Dialog[str]):
     """Gives the id of a conversation to open."""
 
     DEFAULT_CSS = """
-    VerificationDialog OptionList { height: auto; max-height: 25vh; background: $panel; }
+    VerificationDialog OptionList { height: auto; max-height: 5; background: $panel; }
+    VerificationDialog #refusal { height: auto; }
     VerificationDialog Input { background: $panel; }
     VerificationDialog .heading { margin-top: 1; text-style: bold; }
     """

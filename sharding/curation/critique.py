@@ -10,7 +10,7 @@ from sharding.instruction import PROPERTIES, Instruction, Shard
 from sharding.llm.model import Model, Request, object_of
 from sharding.prompts import Prompts
 from sharding.tasks import get_task
-from sharding.value import LicError, Span, Value
+from sharding.value import LicError, Record, Span, Value
 
 _MOST_TRIES = 12
 _FEWEST_WORDS = 3
@@ -49,7 +49,7 @@ async def critique(
         shards=shards,
         findings=[_told(finding, shards) for finding in findings],
     )
-    origin = {"type": "integer", "enum": list(range(len(shards) + 1))}
+    origin: Record = {"type": "integer", "enum": list(range(len(shards) + 1))}
     item = object_of(**{"from": origin, "shard": {"type": "string"}})
     schema = object_of(critique={"type": "string"}, shards={"type": "array", "items": item})
     request = Request(

@@ -67,7 +67,8 @@ async def test_verification_is_counted_overridden_made_stale_and_opened(bench):
         await pilot.press("v")
         await shows(pilot, "✗ failed")
         await until(lambda: "Verifying" not in screen_text(pilot.app), pilot)
-        assert bench.study.verifications.of(stored(bench)).counts in screen_text(pilot.app)
+        for counts in bench.study.verifications.of(stored(bench)).counts.split(" shuf"):
+            assert counts in screen_text(pilot.app)
         await pilot.press("V", "tab", "tab", "enter")
         await shows(pilot, "needs a reason")
         await pilot.press("o", "k", "enter", "enter")

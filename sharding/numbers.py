@@ -53,7 +53,8 @@ _MULTIPLES = {"twice": 2, "doubl": 2, "thrice": 3, "tripl": 3, "quadrupl": 4}
 _PART = "|".join(_PARTS)
 _SHARE = re.compile(
     rf"\b(?:(?P<whole>\d{{1,9}}|{_SMALL_WORD}) and (?=a |one[- ]))?"
-    rf"(?:(?P<count>{_SMALL_WORD})[- ]|an? (?=half|(?:{_PART}) (?:of|as|the|more|less)\b)|(?=hal[fv]))"
+    rf"(?:(?P<count>{_SMALL_WORD})[- ]"
+    rf"|an? (?=half|(?:{_PART}) (?:of|as|the|more|less)\b)|(?=hal[fv]))"
     rf"(?P<part>{_PART})[sd]?\b(?P<dozen> (?:a )?dozen)?"
     r"|\b(?P<multiple>twice|thrice|doubl|tripl|quadrupl)(?:e[sd]?|ing)?\b",
     re.IGNORECASE | re.ASCII,

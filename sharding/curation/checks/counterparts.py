@@ -94,7 +94,7 @@ class Counterparts:
 
 
 def values(reading: Reading) -> set[Fraction]:
-    """What its numbers may be rewritten as: `5%` as `0.05`, `50 cents` as `0.5`, `minus 3` as `-3`."""
+    """Its numbers and their other forms: 0.05 for `5%`, 0.5 for `50 cents`, -3 for `minus 3`."""
     found = set()
     for at, token in enumerate(reading.tokens):
         if token.value is not None:

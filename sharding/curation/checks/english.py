@@ -10,8 +10,8 @@ DETERMINERS = _set("""a an the each every all both any some another this that th
 SUBJECTS = _set("i we you he she it they there")
 _DENIED = _set("""isn't aren't wasn't weren't hasn't haven't hadn't don't doesn't didn't won't
     wouldn't shouldn't can't couldn't mustn't cannot""")
-AUXILIARIES = _DENIED | _set("""am is are was were has have had do does did will would shall should can
-    could may might must""")
+AUXILIARIES = _DENIED | _set("""am is are was were has have had do does did will would shall
+    should can could may might must""")
 PREPOSITIONS = _set("""of to in on at for from by with as into onto over under about than per
     between among through during within without across after before since until up out off upon
     like around against along via""")

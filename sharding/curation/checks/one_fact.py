@@ -65,7 +65,7 @@ def _cuts(said: Reading, sources: list[set[str]]) -> Iterator[tuple[float, int]]
             continue
         if tokens[at].span in sentence_starts:
             score = _WARNING + 1
-        elif ":" in gap:
+        elif ":" in gap or ("." in gap and left[-1].text.istitle() and right[0].content):
             continue
         else:
             score = _wording(left, tokens[at:start], right, gap)
@@ -74,8 +74,9 @@ def _cuts(said: Reading, sources: list[set[str]]) -> Iterator[tuple[float, int]]
 
 
 def _wording(left: list[Token], joining: list[Token], right: list[Token], gap: str) -> float:
-    marked = bool(joining) or any(mark in gap for mark in ",;.")
-    if not marked and left[-1].word in _UNFINISHED and left[-1].text != "A":
+    marked = bool(joining) or any(mark in gap for mark in ",;")
+    parted = gap.strip() or any(token.word in english.COORDINATORS for token in joining)
+    if not parted and left[-1].word in _UNFINISHED and left[-1].text != "A":
         return 0
     opener = next((t for t in [*joining, *right] if t.word not in english.COORDINATORS), right[0])
     ordinary = not opener.content or is_command([opener])
@@ -87,13 +88,14 @@ def _wording(left: list[Token], joining: list[Token], right: list[Token], gap: s
     numbers = all(any(t.value is not None for t in side) for side in (left, right))
     if right[0].word in ("how", "what") and (marked or len(left) > 3):
         return 2.0 + marked
-    if right[0].word in ("can", "could", "would") and right[1].word == "you":
+    if [token.word for token in right[:2]] in (["can", "you"], ["could", "you"]):
         return _WARNING
     if opens_statement(right):
         if marked:
-            return _WARNING
+            return 2.0 + numbers if joining and joining[0].word == "while" else _WARNING
         # "for each task he finishes" is no second fact, though it has a subject and a verb.
         relative = len(right) < 5 and not any(t.value for t in right)
+        numbers = numbers and right[0].word not in english.SUBJECTS
         numbers = numbers or (
             left[0].word in english.QUESTION_WORDS and len(left) > 4 and not relative
         )

@@ -128,6 +128,19 @@ def test_two_facts_come_with_the_place_to_split_them(joint):
     assert text[finding.split_at :].removeprefix("and ") == SOUND[1]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "how much does Dr. Okoye get for the rolls?",
+        "the bakers will also get 3 bags",
+        "the fee was $80 he paid 3 years ago",
+        "if the oven is cold, the rolls take 5 hours",
+    ],
+)
+def test_one_fact_in_a_longer_sentence_is_not_split(text):
+    assert not warned(instruction([SOUND[0], text], text), "P4")
+
+
 def test_a_repeated_shard_names_its_twin():
     [finding] = warned(instruction([*SOUND, "4 bags are given away."]), "P4")
     assert (finding.shard_id, finding.message) == (7, "It says the same as shard 4.")
@@ -190,7 +203,7 @@ def test_the_word_diff_ignores_case_and_stops():
     ]
 
 
-PIECES = "1|0|3/0|½|half|one|Ann|then|and|it|is|the|not|how|use|'a b'|[|]|.|,|?|:|%|\n|ß|İ|猫|。"
+PIECES = "1|0|3/0|½|half|one|Ann|then|and|it|is|the|not|how|can|'a b'|[|]|.|,|?|:|%|\n|ß|İ|猫|。"
 TEXTS = st.lists(st.sampled_from(PIECES.split("|")), max_size=12).map(" ".join) | st.text()
 
 

@@ -86,9 +86,10 @@ async def _mend_flagged(model: Model, prompts: Prompts, instruction: Instruction
             break
         finding = min(waiting, key=lambda f: (f.severity != "warning", f.property != "P5"))
         tried.add(finding.message)
-        if mended := await _mend(model, prompts, instruction.original, shards, finding):
+        mended = _put_back(instruction.original, shards, finding, _lost(findings))
+        if mended := mended or await _mend(model, prompts, instruction.original, shards, finding):
             left = check(instruction, mended[1])
-            if _weight(left) < _weight(findings):
+            if _weight(left) < _weight(findings) and _lost(left) <= _lost(findings):
                 done.append(f"{_told(finding, shards)} Repair: {mended[0]}.")
                 shards, findings = mended[1], left
     lines = [f"{model.name} is too small to judge shards, so it mends only what the checks flag."]
@@ -99,6 +100,21 @@ async def _mend_flagged(model: Model, prompts: Prompts, instruction: Instruction
 
 def _weight(findings: Sequence[Finding]) -> tuple[int, int]:
     return sum(finding.severity == "warning" for finding in findings), len(findings)
+
+
+def _lost(findings: Sequence[Finding]) -> set[Span]:
+    return {finding.span for finding in findings if finding.property == "P1" and finding.span}
+
+
+def _put_back(
+    original: str, shards: edit.Shards, finding: Finding, lost: set[Span]
+) -> tuple[str, edit.Shards] | None:
+    """A value that took the place of one that is lost needs no rewording."""
+    at, span, wrong = position(shards, finding.shard_id), finding.span, finding.shard_span
+    if finding.property != "P5" or at is None or not span or not wrong or span not in lost:
+        return None
+    text, right = shards[at].text, original[slice(*span)]
+    return f'put "{right}" back', edit.edit(shards, at, text[: wrong[0]] + right + text[wrong[1] :])
 
 
 async def _mend(

@@ -77,6 +77,11 @@ async def test_a_small_model_mends_what_is_flagged_and_its_inventions_are_left_o
     assert len(mended) == 4 and mended[0] == ONE and THREE in mended
 
 
+async def test_a_changed_number_is_put_back_and_the_wording_kept():
+    said = await ask(Critic(), bakery(ONE, TWO.replace("48", "84"), THREE, FOUR))
+    assert [shard.text for shard in said.shards] == TEXTS
+
+
 async def test_documents_are_not_reworded():
     with pytest.raises(LicError, match="by hand"):
         await critique(Critic(), Prompts(), bakery(*TEXTS, task="translation"), [])

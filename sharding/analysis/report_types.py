@@ -1,0 +1,147 @@
+"""What a report is computed from, and what it says. Its scores run from 0 to 100."""
+
+from typing import Literal, NamedTuple
+
+from sharding.analysis.audit_types import Estimate
+from sharding.conversation import Condition, Purpose, State
+from sharding.value import Value
+
+Attempt = Literal["best", "last"]
+View = Literal["machine", "audited", "corrected"]
+
+
+class Run(NamedTuple):
+    """A conversation without its text. Its scores run from 0 to 1."""
+
+    id: str
+    task: str
+    task_id: str
+    instruction_id: str | None
+    content: str | None
+    """The digest of the revision that it saw."""
+    condition_id: str
+    purpose: Purpose
+    state: State
+    shard_count: int | None
+    other_models: str
+    at: str
+    attempts: int
+    failed_extractions: int
+    truncated: int
+    best: float | None
+    last: float | None
+    audited_best: float | None
+    audited_last: float | None
+    disputed: bool
+    unknown: bool
+
+    @property
+    def instruction(self) -> str:
+        return self.instruction_id or self.task_id.replace("/", "-")
+
+    def score(self, attempt: Attempt, view: View) -> float | None:
+        """None where it is missing, not scored, or in the audited view disputed."""
+        if view != "audited":
+            return self.best if attempt == "best" else self.last
+        if self.disputed:
+            return None
+        return self.audited_best if attempt == "best" else self.audited_last
+
+
+class Counts(Value):
+    """Conversations. Those from `truncated` on are among the finished."""
+
+    finished: int = 0
+    failed: int = 0
+    unfinished: int = 0
+    truncated: int = 0
+    """With a reply that was cut off, refused or filtered."""
+    not_scored: int = 0
+    no_attempt: int = 0
+    extraction_failed: int = 0
+    disputed: int = 0
+    unknown: int = 0
+    """The answer that ended it early was overturned. It counts with the attempts that remain."""
+
+
+class Comparison(Value):
+    """One cell against another, on the instructions that both have."""
+
+    instructions: int
+    performance: float
+    baseline: float
+    difference: Estimate
+    retention: Estimate | None
+    """As a percentage of the baseline; None where that is 0."""
+
+
+class Cell(Value):
+    id: str
+    row: str
+    """The id of its row."""
+    assistant: str
+    task: str
+    mode: str
+    condition: str
+    """A key of `Report.conditions`; empty where pooled over models."""
+    setting: str
+    """What sets its row apart from the plain one, such as "played by a person"; else empty."""
+    n: int
+    """Conversations that have a score."""
+    instructions: int
+    fewest_runs: int
+    performance: float | None
+    aptitude: float | None
+    unreliability: float | None
+    intervals: dict[str, tuple[float, float]]
+    """95%, by the name of the metric. Empty with fewer than two instructions."""
+    counts: Counts
+    versus_full: Comparison | None = None
+    versus_simulator: Comparison | None = None
+    """For a cell in which a person wrote user turns."""
+    notes: tuple[str, ...] = ()
+
+
+class Row(Value):
+    """A line of the main table: one assistant under one setting, in every mode and task."""
+
+    id: str
+    assistant: str
+    setting: str
+    retention: dict[str, Estimate]
+    """By mode: the mean over tasks of the ratio to FULL, as a percentage."""
+
+
+class Lost(Value):
+    """An instruction on which sharding costs most, over the models that ran both modes."""
+
+    task: str
+    task_id: str
+    instruction_id: str | None
+    full: float
+    sharded: float
+    concat: float | None
+    """A low figure here too points at the shards, and not at the model."""
+    n: int
+
+
+class Report(Value):
+    cells: tuple[Cell, ...]
+    rows: tuple[Row, ...]
+    pooled: tuple[Cell, ...]
+    """Over the models that share a setting, each model and instruction counting once."""
+    pooled_rows: tuple[Row, ...]
+    modes: tuple[str, ...]
+    tasks: tuple[str, ...]
+    """`rows`, `modes` and `tasks` are in the order of the table."""
+    lost: tuple[Lost, ...]
+    conditions: dict[str, Condition]
+    score: Attempt
+    view: View
+    notes: tuple[str, ...]
+
+
+class Results(NamedTuple):
+    report: Report
+    runs: dict[str, list[Run]]
+    """By the id of each cell and pooled cell."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lic_tui.commands import audit, check, curate, files, run, shell, study, team
+from lic_tui.commands import audit, check, curate, files, report, run, shell, study, team
 from lic_tui.commands.shell import Annotator, Db
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ cli = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (files, check, curate, run, audit, team, study):
+for module in (files, check, curate, run, audit, report, team, study):
     cli.add_typer(module.commands)
 
 

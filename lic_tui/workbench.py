@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lic_tui.batches import Batches
@@ -12,6 +13,7 @@ from lic_tui.curation import Curation
 from lic_tui.jobs import Jobs
 from lic_tui.models import SMALL_MODEL_CAVEAT, Models
 from lic_tui.settings import Settings
+from sharding.analysis.report_types import Attempt, Results, View
 from sharding.conversation import Condition, Conversation, UserKind
 from sharding.corrections import Corrector
 from sharding.instruction import Instruction
@@ -47,6 +49,7 @@ class Workbench:
         self.jobs = Jobs()
         self.curation = Curation(self)
         self.batches = Batches(self)
+        self._results: tuple[object, Results] | None = None
         self._lives: dict[str, Live] = {}
 
     async def aclose(self) -> None:
@@ -224,3 +227,28 @@ class Workbench:
             lambda tick: asyncio.run(find_suspects(self.study, scoring, tick, starter=starter)),
             on_progress,
         )
+
+    async def results(
+        self,
+        *,
+        attempt: Attempt = "best",
+        view: View = "machine",
+        tasks: Sequence[str] = (),
+        starter: bool = False,
+        on_progress: Callable[[int], None] | None = None,
+    ) -> Results:
+        from storage.results import results
+
+        asked = (self.study.database.version(), attempt, view, tuple(tasks), starter)
+        if self._results is None or self._results[0] != asked:
+            work = partial(
+                results, self.study, attempt=attempt, view=view, tasks=tasks, starter=starter
+            )
+            made = await self.jobs.in_thread(lambda tick: work(on_progress=tick), on_progress)
+            self._results = asked, made
+        return self._results[1]
+
+    async def write_report(self, target: Path, results: Results) -> None:
+        from storage.reports import write_report
+
+        await self.jobs.in_thread(lambda _: write_report(self.study, results, target))

@@ -1,8 +1,10 @@
 """What the screens need from the workbench that `lic_tui` builds."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
+from sharding.analysis.report_types import Attempt, Results, View
 from sharding.conversation import Condition, Conversation, UserKind
 from sharding.corrections import Corrector
 from sharding.instruction import Instruction
@@ -17,9 +19,8 @@ from storage.instructions import InstructionFilter
 from storage.study import Study
 
 if TYPE_CHECKING:
-    from sharding.curation.critique import Critique
-
     from sharding.analysis.suspects import Suspect
+    from sharding.curation.critique import Critique
 
 
 class Batches(Protocol):
@@ -143,3 +144,15 @@ class Bench(Protocol):
 
     async def suspects(self, on_progress: Callable[[int], None] | None = None) -> "list[Suspect]":
         """Ranked and still unsettled. `on_progress` is called from another thread."""
+
+    async def results(
+        self,
+        *,
+        attempt: Attempt = "best",
+        view: View = "machine",
+        starter: bool = False,
+        on_progress: Callable[[int], None] | None = None,
+    ) -> Results:
+        """The same object for as long as the study and the arguments stay the same."""
+
+    async def write_report(self, target: Path, results: Results) -> None: ...

@@ -36,6 +36,8 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.locks = Locks(path)
+        self._watcher: sqlite3.Connection | None = None
+        self._watching = threading.Lock()
         self._writing = threading.RLock()
         self._engine = create_engine(
             "sqlite://",
@@ -66,7 +68,17 @@ class Database:
             yield connection
             connection.commit()
 
+    def version(self) -> int:
+        """A number that changes with every commit, from whichever process."""
+        with self._watching, self._explained("read"):
+            # SQLite counts other connections' commits, so this one never writes.
+            self._watcher = self._watcher or self._connect()
+            return int(self._watcher.execute("PRAGMA data_version").fetchone()[0])
+
     def close(self) -> None:
+        if self._watcher:
+            self._watcher.close()
+            self._watcher = None
         self._engine.dispose()
 
     def _connect(self) -> sqlite3.Connection:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, func, insert, select
 
 from sharding.analysis import sampling
-from sharding.analysis.audit_types import Audited, Commit
+from sharding.analysis.audit_types import Audited, Commit, Group
 from sharding.analysis.pooled import SampleStats, sample_stats
 from sharding.analysis.questions import open_questions
 from sharding.analysis.sampling import Design
@@ -202,6 +202,10 @@ class Samples:
             }
 
     def stats(self, sample_id: str) -> SampleStats:
+        return sample_stats(*self.evidence(sample_id))
+
+    def evidence(self, sample_id: str) -> tuple[list[Audited], list[Group]]:
+        """The sampled conversations, and their population as it was at the draw."""
         with self._database.read() as connection:
             sample = _find(connection, sample_id)
             frozen = connection.execute(
@@ -225,7 +229,7 @@ class Samples:
                             rows[key].probability,
                         )
                     )
-        return sample_stats(audited, population.thaw(frozen["population"]))
+        return audited, population.thaw(frozen["population"])
 
 
 def _without_later_rescoring(found: Labelled, drawn_at: str) -> list[Label]:

@@ -11,6 +11,7 @@ from screens.curate.editing import Editing
 from screens.curate.importing import ImportDialog
 from screens.curate.inspecting import Inspecting
 from screens.curate.proposing import Proposing
+from screens.curate.queue import LEGEND
 from screens.curate.verifying import Verifying
 from screens.page import (
     BeginConversation,
@@ -30,8 +31,7 @@ class CurateScreen(Editing, Inspecting, Proposing, Verifying):
         "Raised numbers show which shard each part went into; underlined text is in no shard. "
         "Keys 1 to 5 turn a verdict from unset to holds to fails. Every change is saved at once."
         "\n\nChecks: ✓ found nothing  ! warning  · note. They advise; the verdict is yours."
-        "\n\nQueue: ○ no shards  ● to review  ✓ accepted  ✗ rejected  ≠ disputed  "
-        "… being proposed  ! has warnings  ⇄ rival revisions"
+        f"\n\n{LEGEND}"
     )
     CSS_PATH = "curate.tcss"
     AUTO_FOCUS = ""

@@ -1,0 +1,90 @@
+"""`lic report`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from lic_tui.commands import shell
+from lic_tui.commands.shell import Annotator, Db, Json, Starter, Tasks
+
+if TYPE_CHECKING:
+    from lic_tui.workbench import Workbench
+    from sharding.analysis.report_types import Report
+
+commands = typer.Typer()
+
+
+@commands.command()
+def report(
+    context: typer.Context,
+    score: Annotated[
+        str, typer.Option(help="The best or last attempt.", callback=shell.one_of(("best", "last")))
+    ] = "best",
+    view: Annotated[
+        str,
+        typer.Option(
+            help="machine, audited or corrected scores.",
+            callback=shell.one_of(("machine", "audited", "corrected")),
+        ),
+    ] = "machine",
+    out: Annotated[
+        Path | None, typer.Option(help="Write a .csv, .md, .tex, .html or .json.")
+    ] = None,
+    cells: Annotated[bool, typer.Option("--cells", help="Print every cell's metrics too.")] = False,
+    task: Tasks = None,
+    starter: Starter = False,
+    as_json: Json = False,
+    db: Db = None,
+    annotator: Annotator = None,
+) -> None:
+    """Performance, aptitude and unreliability, by model, mode and task."""
+    from storage.reports import report_json
+
+    async def work(bench: Workbench) -> None:
+        chosen: dict[str, Any] = {"attempt": score, "view": view, "tasks": tuple(task or ())}
+        with shell.counting("Reading conversations") as count:
+            results = await bench.results(starter=starter, on_progress=count, **chosen)
+            if out:
+                await bench.write_report(out, results)
+        if as_json:
+            shell.say_json(report_json(bench.study, results))
+        elif out:
+            shell.say(f"Wrote {len(results.report.cells):,} cells to {out}.")
+        elif results.report.cells:
+            _print(results.report, cells)
+        else:
+            shell.say("No conversation to report on yet. Use `lic run`, or import logs.")
+
+    shell.with_bench(context, work, db=db, annotator=annotator)
+
+
+def _print(report: Report, every_cell: bool) -> None:
+    from sharding.analysis.metrics import METRICS
+    from sharding.analysis.report_tables import counts_line, figure, main_table
+
+    table = main_table(report)
+    shell.say(f"Performance by {report.score} attempt, {report.view} scores\n")
+    header = [*table.columns, *((mode, "% of full") for mode in table.retention_modes)]
+    shell.say_table(
+        ["", *(mode for mode, _ in header)],
+        [
+            ["", *(task for _, task in header)],
+            *([line.name, *line.figures, *line.retention] for line in table.lines),
+        ],
+    )
+    shown = report.cells if every_cell else report.pooled
+    rows = []
+    for cell in shown:
+        spans = {m: f" ({low:.0f}–{high:.0f})" for m, (low, high) in cell.intervals.items()}
+        metrics = [figure(getattr(cell, m)) + spans.get(m, "") for m in METRICS]
+        name = " ".join([cell.assistant] * every_cell + [cell.task, cell.mode, cell.setting])
+        rows.append([name, *metrics, counts_line(cell.counts)])
+    shell.say()
+    shell.say_table(["cell" if every_cell else "all models", *METRICS, "conversations"], rows)
+    shell.say()
+    shell.say("In brackets: 95% intervals from resampling instructions.")
+    for note in [*report.notes, *dict.fromkeys(note for cell in shown for note in cell.notes)]:
+        shell.say(note)

@@ -1,0 +1,140 @@
+"""Which conversations may share a cell, and which cells may be compared."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from sharding.analysis.report_types import Run
+from sharding.conversation import Condition
+from sharding.curation.gradual import is_variant
+from sharding.value import digest
+
+_USERS = {"person": "played by a person", "mixed": "person and simulator", "fixed": "fixed order"}
+_PURPOSES = {"fork": "forks", "verify": "verification"}
+_NAMES = {
+    "judge_model": "judge",
+    "user_model": "user",
+    "user_temperature": "user temperature",
+    "max_tokens": "token cap",
+    "system": "system prompt",
+}
+_USER_FIELDS = ("user", "user_model", "user_temperature")
+
+
+class Line(NamedTuple):
+    """A row of the table, but for its assistant."""
+
+    base: Condition
+    """What all of its modes have in common."""
+    user: tuple[str, str | None, float] | None
+    """None for the single-turn modes of a base that has no other mode."""
+    apart: tuple[str, ...]
+    """What keeps it from the ordinary runs of its condition."""
+
+
+class Key(NamedTuple):
+    line: Line
+    assistant: str
+    mode: str
+    task: str
+    condition_id: str
+
+
+def group(runs: Iterable[Run], conditions: Mapping[str, Condition]) -> dict[Key, list[Run]]:
+    """Runs on an instruction's earlier revisions are set apart from those on its latest."""
+    kinds: dict[tuple[str, str, tuple[str, ...]], list[Run]] = defaultdict(list)
+    for run in runs:
+        apart = (_PURPOSES[run.purpose],) if run.purpose in _PURPOSES else ()
+        if is_variant(run.task_id):
+            apart += (run.task_id.rpartition("/")[2].replace("-", " "),)
+        kinds[run.condition_id, run.task, apart].append(run)
+
+    bases = {key: _base(conditions[key]) for key, _, _ in kinds}
+    usual = _usual_users(kinds, conditions, bases)
+    cells: dict[Key, list[Run]] = defaultdict(list)
+    for (condition_id, task, apart), own in kinds.items():
+        condition, base = conditions[condition_id], bases[condition_id]
+        user = usual.get(base) if condition.user == "none" else _user(condition)
+        for age, part in _by_revision(own).items():
+            earlier = (f"earlier revision {age}",) if age else ()
+            line = Line(base, user, apart + earlier)
+            cells[Key(line, condition.assistant, condition.mode, task, condition_id)] = part
+    return cells
+
+
+def settings(lines: Iterable[Line]) -> dict[Line, str]:
+    """For each line, the words that tell it from the others."""
+    lines = set(lines)
+    own = [line for line in lines if not line.base.imported]
+    values = {line: _values(line) for line in own}
+    names = list(dict.fromkeys(name for of in values.values() for name in of))
+    varying = {n for n in names if len({of[n] for of in values.values() if n in of}) > 1}
+    said = {}
+    for line in lines:
+        words = ["imported"] if line.base.imported and own else []
+        if line.user and line.user[0] in _USERS:
+            words.append(_USERS[line.user[0]])
+        words += [_say(n, value) for n, value in values.get(line, {}).items() if n in varying]
+        said[line] = ", ".join([*words, *line.apart])
+    return said
+
+
+def _base(condition: Condition) -> Condition:
+    plain = Condition(assistant="")
+    return condition.but(assistant="", mode="", **{n: getattr(plain, n) for n in _USER_FIELDS})
+
+
+def _user(condition: Condition) -> tuple[str, str | None, float]:
+    return condition.user, condition.user_model, condition.user_temperature
+
+
+def _usual_users(
+    kinds: Mapping[tuple[str, str, tuple[str, ...]], list[Run]],
+    conditions: Mapping[str, Condition],
+    bases: Mapping[str, Condition],
+) -> dict[Condition, tuple[str, str | None, float]]:
+    """FULL has no user, so it shares the row of the automatic user that has most runs."""
+    sizes: dict[tuple[Condition, tuple[str, str | None, float]], int] = defaultdict(int)
+    for (condition_id, _, _), runs in kinds.items():
+        if conditions[condition_id].user in ("simulator", "fixed"):
+            sizes[bases[condition_id], _user(conditions[condition_id])] += len(runs)
+    ranked = sorted(sizes, key=lambda k: (k[1][0] == "simulator", sizes[k], str(k[1])))
+    return dict(ranked)
+
+
+def _by_revision(runs: list[Run]) -> dict[int, list[Run]]:
+    """By how many revisions of their instruction were run later."""
+    latest: dict[str, dict[str | None, str]] = defaultdict(dict)
+    for run in runs:
+        seen = latest[run.instruction]
+        seen[run.content] = max(run.at, seen.get(run.content, ""))
+    ages = {
+        (instruction, content): age
+        for instruction, seen in latest.items()
+        for age, content in enumerate(sorted(seen, key=seen.__getitem__, reverse=True))
+    }
+    parts: dict[int, list[Run]] = defaultdict(list)
+    for run in runs:
+        parts[ages[run.instruction, run.content]].append(run)
+    return parts
+
+
+def _values(line: Line) -> dict[str, object]:
+    values = line.base.model_dump(exclude={"assistant", "mode", "imported", *_USER_FIELDS})
+    if line.user and line.user[1]:
+        values |= {"user_model": line.user[1], "user_temperature": line.user[2]}
+    return values
+
+
+def _say(name: str, value: object) -> str:
+    shown = _NAMES.get(name, name)
+    if value in (None, ""):
+        return f"no {shown}"
+    if name == "system":
+        text = " ".join(str(value).split())
+        return f'{shown} "{text}"' if len(text) <= 24 else f'{shown} "{text[:24]}…" {_tag(value)}'
+    return f"{shown} {value:g}" if isinstance(value, float) else f"{shown} {value}"
+
+
+def _tag(value: object) -> str:
+    return "#" + digest(value)[:4]

@@ -1,4 +1,4 @@
-"""The import dialog: a path, then progress, then the report."""
+"""The import dialog: a path and its preview, then progress, then the report."""
 
 import asyncio
 import glob
@@ -11,18 +11,22 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
 from textual.message import Message
 from textual.suggester import Suggester, SuggestFromList
-from textual.widgets import Button, Input, Label, Static
+from textual.widgets import Button, DataTable, Input, Label, Static
 
 from screens.bench import Bench
+from screens.curate.importing_preview import ColumnChoice, ColumnTable, outcomes
 from screens.dialogs import Dialog
-from screens.text import literal
+from screens.text import literal, one_line
 from sharding.tasks import task_names
 from sharding.value import LicError
 from sharding.visible import visible
 from storage.importing.importer import ImportOptions
+from storage.importing.preview import preview
 from storage.importing.report import ImportReport
+from storage.importing.sources import is_url
 
 _MOST_LINES = 200
+_TYPING_PAUSE = 0.2
 
 
 def completions(typed: str) -> list[str]:
@@ -56,12 +60,28 @@ class ImportDialog(Dialog[str]):
     """Gives the id of the first instruction that was read."""
 
     DEFAULT_CSS = """
-    ImportDialog .field { height: 1; margin-top: 1; }
+    ImportDialog > #dialog { width: 90%; min-width: 78; max-width: 130; max-height: 96%; }
+    ImportDialog .field { height: 1; }
     ImportDialog .field Label { width: 11; }
     ImportDialog .field Input { width: 1fr; background: $panel; }
-    ImportDialog #matches { height: 2; margin-left: 11; }
-    ImportDialog VerticalScroll { height: auto; max-height: 9; margin-top: 1; }
+    ImportDialog #matches { height: 1; margin-left: 11; }
+    ImportDialog #about { margin-top: 1; text-style: bold; height: 1; }
+    ImportDialog VerticalScroll { height: auto; max-height: 5; margin-top: 1; }
+    ImportDialog.-reported VerticalScroll { max-height: 13; }
+    ImportDialog.-reported #about, ImportDialog.-reported ColumnTable { display: none; }
     """
+    BINDINGS = [
+        Binding(
+            "ctrl+r",
+            "preview",
+            "Preview",
+            id="import.preview",
+            tooltip="Read the first rows again. An address is fetched only on this key.",
+        ),
+        Binding(
+            "ctrl+s", "start", "Import", id="import.start", tooltip="Add the records to the study."
+        ),
+    ]
     AUTO_FOCUS = "#path"
 
     class Progressed(Message):
@@ -74,9 +94,12 @@ class ImportDialog(Dialog[str]):
         self._bench = bench
         self._busy = False
         self._first: str | None = None
+        self._columns: dict[str, str] = {}
 
     def body(self) -> ComposeResult:
-        path = PathInput("", "a file or folder", id="path", suggester=PathSuggester(), compact=True)
+        path = PathInput(
+            "", "a file, folder or URL", id="path", suggester=PathSuggester(), compact=True
+        )
         path.select_on_focus = False
         yield Horizontal(Label("Path"), path, classes="field")
         yield Static(id="matches", classes="hint")
@@ -85,9 +108,14 @@ class ImportDialog(Dialog[str]):
         yield Horizontal(Label("Task"), task, classes="field")
         prefix = Input("", "optional: for records with no id", id="prefix", compact=True)
         yield Horizontal(Label("Id prefix"), prefix, classes="field")
+        encoding = Input("", "optional: detected", id="encoding", compact=True)
+        yield Horizontal(Label("Encoding"), encoding, classes="field")
+        yield Static(id="about")
+        yield ColumnTable()
         with VerticalScroll():
             yield Static(id="report")
         with Horizontal(classes="buttons"):
+            yield Button("Preview", action="screen.preview", compact=True)
             yield Button("Import", "primary", action="screen.start", compact=True)
             yield Button("Close", id="close", action="screen.cancel", compact=True)
 
@@ -95,6 +123,22 @@ class ImportDialog(Dialog[str]):
         if event.input.id == "path":
             names = "  ".join(completions(event.value)[:40])
             self.query_one("#matches", Static).update(literal(names))
+            self._columns = {}
+        self._preview(asked=False)
+
+    def on_data_table_row_selected(self, event: DataTable.RowSelected) -> None:
+        theirs = str(event.row_key.value)
+
+        def chosen(ours: str | None) -> None:
+            if ours is not None:
+                others = {name: held for name, held in self._columns.items() if held != theirs}
+                self._columns = others | ({ours: theirs} if ours else {})
+                self._preview(asked=True)
+
+        self.app.push_screen(ColumnChoice(theirs), chosen)
+
+    def action_preview(self) -> None:
+        self._preview(asked=True)
 
     def on_input_submitted(self) -> None:
         self.action_start()
@@ -104,19 +148,45 @@ class ImportDialog(Dialog[str]):
             self._say(literal(f"Importing… {message.records:,} records read"))
 
     def action_start(self) -> None:
-        path, task, prefix = (field.value.strip() for field in self.query(Input))
+        path, options = self._asked()
         if not path:
-            self._say(literal("Type the path of a file or folder.", "$text-error"))
+            self._say(literal("Type the path of a file or folder, or a URL.", "$text-error"))
         elif not self._busy:
             self._busy = True
+            self.workers.cancel_group(self, "preview")
+            self.add_class("-reported")
             self._say(literal("Importing…"))
-            self._import(path, ImportOptions(task or None, prefix or None))
+            self._import(path, options)
 
     def action_cancel(self) -> None:
         if self._busy:
             self.notify("The import is still running. Its report will show here.")
         else:
             self.dismiss(self._first)
+
+    def _asked(self) -> tuple[str, ImportOptions]:
+        path, task, prefix, encoding = (field.value.strip() for field in self.query(Input))
+        return path, ImportOptions(task or None, prefix or None, self._columns, encoding or None)
+
+    @work(group="preview", exclusive=True)
+    async def _preview(self, asked: bool) -> None:
+        if self._busy:
+            return
+        path, options = self._asked()
+        about, table = self.query_one("#about", Static), self.query_one(ColumnTable)
+        self.remove_class("-reported")
+        # Half-typed paths are folders such as / and addresses of strangers: those wait for the key.
+        if not path or not (asked or os.path.isfile(os.path.expanduser(path))):  # noqa: PTH111, PTH113
+            about.update("")
+            table.show([])
+            self._say(literal("ctrl+r previews a folder or a URL.", "$text-muted"))
+            return
+        about.update("Fetching…" if is_url(path) else "Reading…")
+        await asyncio.sleep(0 if asked else _TYPING_PAUSE)
+        found = await asyncio.to_thread(preview, path, options)
+        about.update(one_line(found.about))
+        table.show(found.columns)
+        self._say(outcomes(found.outcomes, self.query_one("#dialog").size.width - 2))
 
     @work(group="import")
     async def _import(self, path: str, options: ImportOptions) -> None:

@@ -17,8 +17,9 @@ from sharding.tasks import get_task, task_names
 from sharding.tasks.base import Companion
 from sharding.value import LicError, Record, digest
 from storage.database import Database
-from storage.importing.files import read_rows
+from storage.importing.files import Reading
 from storage.importing.report import ImportReport
+from storage.importing.sources import Source
 from storage.instructions import FIELDS, INSTRUCTION, REVISION, add_revision, load_instruction
 
 _Values = dict[tuple[str, str], Any]
@@ -28,11 +29,11 @@ _Values = dict[tuple[str, str], Any]
 class Companions:
     """The companions of one import: those among its files, and those beside its sources."""
 
-    def __init__(self, files: Sequence[Path]) -> None:
-        self._files = files
+    def __init__(self, files: Sequence[Source]) -> None:
+        self._files = [file.path for file in files]
         self._read: dict[Path, _Values] = {}
-        self._near: dict[tuple[Path, str], list[Path]] = {}
-        self._given: dict[Path, _Values] = {}
+        self._near: dict[tuple[Source, str], list[Path]] = {}
+        self._given: dict[Source, _Values] = {}
         self._used: set[tuple[str, str]] = set()
 
     @cached_property
@@ -45,21 +46,22 @@ class Companions:
                     kinds[name] = companion
         return kinds
 
-    def take(self, path: Path, record: Record) -> bool:
+    def take(self, source: Source, record: Record) -> bool:
         """Keep the record for `complete_study` if it is a companion's. Raises LicError."""
         entry = self._entry(record)
-        self._given.setdefault(path, {}).update(entry)
+        self._given.setdefault(source, {}).update(entry)
         return bool(entry)
 
-    def complete(self, source: Path, task: str, fields: Record) -> Record:
+    def complete(self, source: Source, task: str, fields: Record) -> Record:
         """The fields of a source row, with what a companion holds for it."""
         kind = get_task(task).companion
         if kind is None or fields.get(kind.fills):
             return fields
         key = task, str(fields.get(kind.key))
         if (source, task) not in self._near:
-            names = {"name": glob.escape(source.name), "stem": glob.escape(source.stem)}
-            found = (sorted(source.parent.glob(p.format(**names))) for p in kind.beside)
+            names = {"name": glob.escape(source.unpacked_name), "stem": glob.escape(source.stem)}
+            patterns = [p.format(**names) + end for p in kind.beside for end in ("", ".gz")]
+            found = (sorted(source.path.parent.glob(pattern)) for pattern in patterns)
             beside = list(chain(*found))
             given = {path.resolve() for path in self._files}
             # What the user named outranks what merely lies there.
@@ -118,7 +120,8 @@ class Companions:
         if path not in self._read:
             values = self._read[path] = {}
             with suppress(LicError):
-                for row in read_rows(path):
+                # A pipe can be read only once.
+                for row in () if path.is_fifo() else Reading(path).rows():
                     with suppress(LicError):
                         values.update(entry := self._entry(row.record))
                         if isinstance(row.record, dict) and not entry and not values:

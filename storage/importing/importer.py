@@ -1,33 +1,28 @@
-"""Importing files and folders, whose kind is told by their content."""
+"""Importing files, folders and URLs, whose kind is told by their content."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from sharding.log_reader import is_log
 from sharding.value import LicError
 from storage.database import StudyError
 from storage.importing.companions import Companions
-from storage.importing.files import Row, read_rows
+from storage.importing.files import ImportOptions, Reading
 from storage.importing.instructions import InstructionIntake
 from storage.importing.logs import LogIntake
 from storage.importing.report import ImportReport
+from storage.importing.row import Row
+from storage.importing.sources import Source, find_sources
 from storage.linking import relink
 from storage.study import Study
 
-_SUFFIXES = (".json", ".jsonl")
+__all__ = ["ImportOptions", "import_sources"]
+
 # Short transactions let other people keep saving during a long import.
 _CHUNK = 200
-
-
-@dataclass(frozen=True)
-class ImportOptions:
-    task: str | None = None
-    """For records that name no task."""
-    id_prefix: str | None = None
-    """For records that have no id, in place of the file's stem."""
+_CHUNK_SIZE = 8_000_000
 
 
 def import_sources(
@@ -39,16 +34,23 @@ def import_sources(
 ) -> ImportReport:
     """Keep every good record, and report the rest. `on_progress` gets the records read so far."""
     report = ImportReport()
-    files = list(_files(sources, report))
-    companions = Companions(files)
-    importer = _Importer(study, author, options or ImportOptions(), on_progress, report, companions)
-    for path in files:
-        try:
-            importer.take_file(path)
-        except StudyError:
-            raise
-        except LicError as error:
-            report.errors.append(f"{path}: {error}")
+    files: list[Source] = []
+    with TemporaryDirectory(prefix="lic-") as downloads:
+        for given in sources:
+            try:
+                files += find_sources(given, Path(downloads))
+            except LicError as error:
+                report.errors.append(str(error))
+        companions = Companions(files)
+        options = options or ImportOptions()
+        importer = _Importer(study, author, options, on_progress, report, companions)
+        for source in files:
+            try:
+                importer.take_file(source)
+            except StudyError:
+                raise
+            except LicError as error:
+                report.errors.append(f"{source}: {error}")
     companions.complete_study(study.database, author, report)
     importer.check_links()
     return report
@@ -71,43 +73,46 @@ class _Importer:
         self._keys: set[str] = set()
         self._done = 0
 
-    def take_file(self, path: Path) -> None:
-        prefix = self._options.id_prefix or path.stem
-        intake = InstructionIntake(path.name, prefix, self._author, self.report, self._options.task)
-        intake.complete = partial(self._companions.complete, path)
-        rows, before = enumerate(read_rows(path)), self._done
-        while chunk := list(islice(rows, _CHUNK)):
-            self._take_chunk(path, chunk, intake)
+    def take_file(self, source: Source) -> None:
+        prefix = self._options.id_prefix or source.stem
+        intake = InstructionIntake(
+            source.name, prefix, self._author, self.report, self._options.task
+        )
+        intake.complete = partial(self._companions.complete, source)
+        reading, before = Reading(source.path, self._options), self._done
+        for chunk in _chunks(reading.rows()):
+            self._take_chunk(source, chunk, intake)
             self._done += len(chunk)
             if self._on_progress:
                 self._on_progress(self._done)
-        self.report.warnings += [f"{path}: {warning}." for warning in intake.closing_warnings()]
+        warnings = reading.warnings() + intake.closing_warnings()
+        self.report.warnings += [f"{source}: {warning}." for warning in warnings]
         if self._done == before:
             raise LicError("It holds no records.")
 
     def _take_chunk(
-        self, path: Path, chunk: list[tuple[int, Row]], intake: InstructionIntake
+        self, source: Source, chunk: list[tuple[int, Row]], intake: InstructionIntake
     ) -> None:
         errors: dict[int, str] = {}
         instructions = []
         for position, row in chunk:
             try:
-                if row.fault or not isinstance(row.record, dict):
-                    raise LicError(row.fault or "a record must be a JSON object")
+                if row.fault:
+                    raise LicError(row.fault)
                 if is_log(row.record):
                     self._logs.read(row.record)
-                elif not self._companions.take(path, row.record):
+                elif not self._companions.take(source, row.record):
                     instructions.append((position, row))
             except LicError as error:
-                errors[position] = f"{path}, {row.place}: {error}."
+                errors[position] = f"{source}, {row.place}: {error}."
         with self._study.database.write() as connection:
             for position, row in instructions:
                 try:
                     warnings = intake.add(connection, row.record, position)
                 except LicError as error:
-                    errors[position] = f"{path}, {row.place}: {error}."
+                    errors[position] = f"{source}, {row.place}: {error}."
                 else:
-                    self.report.warnings += [f"{path}, {row.place}: {w}." for w in warnings]
+                    self.report.warnings += [f"{source}, {row.place}: {w}." for w in warnings]
             self._keys |= relink(connection, intake.take_keys()).keys()
             self._logs.store(connection)
         self.report.errors += [errors[position] for position in sorted(errors)]
@@ -133,12 +138,19 @@ class _Importer:
             )
 
 
-def _files(sources: Iterable[str | Path], report: ImportReport) -> Iterator[Path]:
-    for source in sources:
-        path = Path(source).expanduser()
-        if not path.is_dir():
-            yield path
-        elif found := sorted(p for p in path.rglob("*") if p.suffix.lower() in _SUFFIXES):
-            yield from found
-        else:
-            report.errors.append(f"{path}: the folder has no {' or '.join(_SUFFIXES)} file.")
+def _chunks(rows: Iterable[Row]) -> Iterator[list[tuple[int, Row]]]:
+    """Rows with their positions. Those read before a failure still come."""
+    chunk: list[tuple[int, Row]] = []
+    size = 0
+    try:
+        for position, row in enumerate(rows):
+            chunk.append((position, row))
+            if (size := size + row.size) >= _CHUNK_SIZE or len(chunk) == _CHUNK:
+                yield chunk
+                chunk, size = [], 0
+    except LicError:
+        if chunk:
+            yield chunk
+        raise
+    if chunk:
+        yield chunk

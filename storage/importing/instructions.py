@@ -63,7 +63,7 @@ class InstructionIntake:
         spans: list[tuple[Span, ...]] | None = None,
     ) -> list[str]:
         """Store a record and return warnings about it. Raises LicError, before any write."""
-        task, task_id, fields, shards = self._read(record, position)
+        task, task_id, fields, shards = self.read(record, position)
         if spans:
             shards = tuple(s.but(spans=span) for s, span in zip(shards, spans, strict=True))
         content = digest(to_record(fields, shards))
@@ -108,7 +108,8 @@ class InstructionIntake:
         self._keys.add(link_key(task_id))
         return [f"{task_id}: {warning}" for warning in warnings]
 
-    def _read(self, record: Record, position: int) -> tuple[str, str, Record, tuple[Shard, ...]]:
+    def read(self, record: Record, position: int) -> tuple[str, str, Record, tuple[Shard, ...]]:
+        """The task, id, fields and shards that a record would be stored with."""
         sharded = record.get("shards") is not None
         shards = read_shards(record["shards"]) if sharded else ()
         # An empty list stays among the fields: it is how an export knows that the record had one.
@@ -119,14 +120,17 @@ class InstructionIntake:
             keys = ", ".join(list(record)[:8]) or "none"
             raise LicError(
                 f"it has no shards and is no source that lic knows (its keys: {keys}). "
-                "Name its task with --task"
+                "Name its task with --task, or map its keys with --column"
             )
         task = task_name(task or "unknown")
         if not sharded:
             fields = get_task(task).from_source(fields)
             fields = self.complete(task, fields) if self.complete else fields
         if not get_task(task).original(fields) and not sharded:
-            raise LicError('it has neither "shards" nor an original text such as "question"')
+            raise LicError(
+                'it has neither "shards" nor an original text such as "question". '
+                "Fill it in, or map its keys with --column"
+            )
         if named is None and (self.task or not sharded):
             fields["task"] = task
         if record.get("task_id") in (None, ""):

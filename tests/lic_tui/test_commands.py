@@ -43,7 +43,7 @@ def test_a_failed_conversation_is_left_out_of_the_logs(server):
 def test_a_bad_record_exits_1_keeps_the_rest_and_prints_no_escape_sequence():
     records = [BAKERY | {"task_id": "\x1b[2J", "question": ""}, {"shards": 3}]
     done = lic("import", write_json("in.json", records), expect=1)
-    assert "in.json, record 2" in done.stderr
+    assert "in.json, line 1, record 2" in done.stderr
     assert "␛[2J" in done.stderr
     lic("export", "instructions", "out.json")
     assert json.loads(Path("out.json").read_text()) == records[:1]

@@ -1,0 +1,132 @@
+"""A file as a stream of bytes, of text and of lines."""
+
+import codecs
+import gzip
+import io
+import os
+import zlib
+from collections.abc import Generator, Iterable, Iterator
+from pathlib import Path
+
+from sharding.value import LicError
+from storage.importing import limits
+
+DAMAGE = "\0"
+"""Stands for bytes that could not be decoded. JSON refuses it, so good lines need no check."""
+_BLOCK = 1 << 18
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
+
+codecs.register_error("lic.damage", lambda error: (DAMAGE, getattr(error, "end", 0)))
+
+
+class Stream:
+    """One pass over a file. `packed` and `encoding` are known once reading has begun."""
+
+    def __init__(self, path: Path, encoding: str | None = None) -> None:
+        self._path, self.encoding, self.packed = path, encoding, False
+
+    def blocks(self) -> Generator[bytes, None, None]:
+        """Unpacked bytes. All that can be read comes before any LicError."""
+        held = bytearray()
+        try:
+            for piece in self._pieces():
+                if held or len(piece) < _BLOCK:
+                    held += piece
+                    if len(held) < _BLOCK:
+                        continue
+                    piece, held = bytes(held), bytearray()
+                yield piece
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            yield bytes(held)
+            raise LicError("The gzip file is cut short or damaged. Get it again.") from error
+        except (OSError, ValueError) as error:
+            raise LicError(f"{getattr(error, 'strerror', error)}. Check the path.") from error
+        yield bytes(held)
+
+    def _pieces(self) -> Iterator[bytes]:
+        with self._path.open("rb") as file:
+            self.packed = file.peek(2).startswith(b"\x1f\x8b")
+            if not self.packed:
+                yield from iter(lambda: file.read(_BLOCK), b"")
+                return
+            total, whole = 0, os.fstat(file.fileno()).st_size
+            with gzip.GzipFile(fileobj=file) as unpacked:
+                while piece := unpacked.read1(_BLOCK):
+                    total += len(piece)
+                    # A pipe has no size, and so no ratio.
+                    most = file.tell() * limits.GZIP_RATIO if whole else limits.GZIP_SIZE
+                    if total > min(max(most, limits.GZIP_GRACE), limits.GZIP_SIZE):
+                        raise LicError(
+                            f"It unpacks to over {limits.GZIP_RATIO} times its size, or to over "
+                            f"{limits.size(limits.GZIP_SIZE)}. If you trust it, unpack it first."
+                        )
+                    yield piece
+
+    def text(self, blocks: Iterable[bytes]) -> Iterator[str]:
+        """With every line ending as `\\n`. The encoding stays open while all is plain ASCII."""
+        newlines = io.IncrementalNewlineDecoder(None, translate=True)
+        decoder, first = None, True
+        for block in blocks:
+            if not self.encoding and (not block.isascii() or (first and b"\0" in block[:4])):
+                self.encoding = _encoding(block, first)
+            if self.encoding and not decoder:
+                decoder = _decoder(self.encoding)
+            try:
+                text = decoder.decode(block) if decoder else block.decode("ascii")
+            except UnicodeError as error:
+                raise LicError(f"It is not {self.encoding} text. Check --encoding.") from error
+            yield newlines.decode(text.lstrip("\ufeff") if first else text)
+            first = False
+        yield newlines.decode(DAMAGE if decoder and decoder.getstate()[0] else "", final=True)
+
+
+def _decoder(encoding: str) -> codecs.IncrementalDecoder:
+    try:
+        "".encode(encoding)
+        return codecs.getincrementaldecoder(encoding)("lic.damage")
+    except (LookupError, ValueError) as error:
+        raise LicError(f"{encoding!r} is no encoding. Give one such as cp1251.") from error
+
+
+def _encoding(block: bytes, first: bool) -> str:
+    wide = first and b"\0" in block[:4096] and block.count(b"\0") * 50 > len(block)
+    text = block.decode("utf-8", "replace")
+    # One damaged character must cost one record, and not turn the whole file into Windows-1252.
+    foreign = len(text) - len(text.encode("ascii", "ignore"))
+    if not wide and text[:-1].count("\ufffd") * 2 <= foreign - text.endswith("\ufffd") > 0:
+        return "utf_8"
+    from charset_normalizer import from_bytes
+
+    # Legacy code pages cannot be told apart in a short file, so the others need --encoding.
+    among = _WIDE if wide else ["cp1252"]
+    sample = block[: len(block) // 4 * 4] if wide else block
+    match = from_bytes(sample, cp_isolation=among, threshold=1.0 if wide else 0.5).best()
+    if match is None:
+        raise LicError(
+            "It is not text in UTF-8, UTF-16, UTF-32 or Windows-1252. "
+            "Save it as UTF-8, or name its encoding with --encoding."
+        )
+    return match.encoding
+
+
+def split_lines(texts: Iterable[str]) -> Iterator[str | None]:
+    """Each line with its ending. One that is over the limit is never held, and comes as None."""
+    parts: list[str] = []
+    held = 0
+    for text in texts:
+        start = 0
+        while end := text.find("\n", start) + 1:
+            if held:
+                over = held + end > limits.RECORD_SIZE
+                yield None if over else "".join([*parts, text[:end]])
+                parts, held = [], 0
+            else:
+                yield text[start:end] if end - start <= limits.RECORD_SIZE else None
+            start = end
+        held += len(text) - start
+        if held > limits.RECORD_SIZE:
+            parts.clear()
+        elif held:
+            parts.append(text[start:])
+    if held:
+        yield "".join(parts) or None

@@ -1,0 +1,95 @@
+"""What importing a file would do, found without a study."""
+
+import json
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+from sharding.log_reader import is_log, read_log
+from sharding.tasks import get_task
+from sharding.value import LicError
+from storage.importing.columns import is_known
+from storage.importing.companions import Companions
+from storage.importing.files import ImportOptions, Reading
+from storage.importing.instructions import InstructionIntake
+from storage.importing.report import ImportReport
+from storage.importing.row import Row
+from storage.importing.sources import Source, find_sources
+
+_RECORDS = 3
+_COLUMNS = 200
+
+
+class Column(NamedTuple):
+    theirs: str
+    ours: str | None
+    """None for one that is kept but means nothing to lic."""
+    values: list[str]
+
+
+class Outcome(NamedTuple):
+    text: str
+    good: bool
+
+
+@dataclass
+class Preview:
+    about: str = ""
+    """The file, its format and its encoding."""
+    columns: list[Column] = field(default_factory=list)
+    outcomes: list[Outcome] = field(default_factory=list)
+    """What each of the first records would become."""
+
+
+def preview(given: str | Path, options: ImportOptions) -> Preview:
+    """Of a folder, its first file. Faults are among the outcomes."""
+    with TemporaryDirectory(prefix="lic-") as downloads:
+        try:
+            sources = find_sources(given, Path(downloads))
+        except LicError as error:
+            return Preview(outcomes=[Outcome(str(error), False)])
+        source, outcomes = sources[0], []
+        reading = Reading(source.path, options)
+        try:
+            for position, row in enumerate(islice(reading.rows(), _RECORDS)):
+                outcomes.append(_outcome(source, row, position, options))
+        except LicError as error:
+            outcomes.append(Outcome(str(error), False))
+    encoding = (reading.stream.encoding or "utf_8").upper().replace("_", "-")
+    about = [
+        source.name + f", first of {len(sources):,} files" * (len(sources) > 1),
+        reading.format,
+        "gzip" * reading.stream.packed,
+        encoding.replace("CP", "Windows-") * (reading.format not in ("", "xlsx")),
+    ]
+    columns = []
+    for theirs in islice(dict.fromkeys(key for row in reading.first for key in row), _COLUMNS):
+        ours = reading.columns.name(theirs)
+        values = [_shown(row.get(theirs, "")) for row in reading.first]
+        columns.append(Column(theirs, ours if is_known(ours) else None, values))
+    outcomes = outcomes or [Outcome("It holds no records.", False)]
+    return Preview(" · ".join(filter(None, about)), columns, outcomes)
+
+
+def _outcome(source: Source, row: Row, position: int, options: ImportOptions) -> Outcome:
+    try:
+        if row.fault:
+            raise LicError(row.fault)
+        if is_log(row.record):
+            log = read_log(row.record, options.task)
+            return Outcome(f"{log.task_id} · {log.task} · a logged conversation", True)
+        if Companions([]).take(source, row.record):
+            return Outcome(f"{row.place} · completes a question from another file", True)
+        prefix = options.id_prefix or source.stem
+        intake = InstructionIntake(source.name, prefix, "", ImportReport(), options.task)
+        task, task_id, fields, shards = intake.read(row.record, position)
+    except LicError as error:
+        return Outcome(f"{row.place}: {error}.", False)
+    count = f"{len(shards)} shard{'s' * (len(shards) != 1)}" if shards else "no shards yet"
+    return Outcome(f"{task_id} · {task} · {count} · {get_task(task).original(fields)[:200]}", True)
+
+
+def _shown(value: Any) -> str:
+    return (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))[:200]

@@ -1,0 +1,67 @@
+"""From what the user named (files, folders and URLs) to files that can be read."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+
+from sharding.value import LicError
+
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx")
+# Hidden files, the lock files of office programs, and what archivers and tools leave behind.
+_SKIPPED = (".", "~$", "__MACOSX", "__pycache__", "node_modules")
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    label: str
+    """How messages name it. A URL's has no credentials and no query."""
+    name: str
+
+    @classmethod
+    def at(cls, path: Path) -> "Source":
+        return cls(path, str(path), path.name)
+
+    @property
+    def unpacked_name(self) -> str:
+        return re.sub(r"(?i)\.gz$", "", self.name)
+
+    @property
+    def stem(self) -> str:
+        return PurePath(self.unpacked_name).stem
+
+    def __str__(self) -> str:
+        return self.label
+
+
+def is_url(given: str | Path) -> bool:
+    return isinstance(given, str) and bool(re.match(r"\s*[A-Za-z][A-Za-z0-9+]+://", given))
+
+
+def find_sources(given: str | Path, downloads: Path) -> list[Source]:
+    """A URL is fetched into a folder under `downloads`. A LicError names what was given."""
+    if is_url(given):
+        from storage.importing.download import download
+
+        return [download(str(given).strip(), downloads)]
+    path = Path(os.path.expanduser(given))  # noqa: PTH111 - a Path raises on an unknown ~user
+    if not os.path.isdir(path):  # noqa: PTH112 - a Path raises on a name that is too long
+        return [Source.at(path)]
+    if found := sorted(_walk(path)):
+        return [Source.at(file) for file in found]
+    raise LicError(f"{path}: the folder has no {', '.join(_SUFFIXES)} file, packed or not.")
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise LicError(f"{error.filename}: {error.strerror}. Check the folder.")
+
+    for parent, folders, names in os.walk(folder, onerror=refuse):
+        folders[:] = [name for name in folders if not name.startswith(_SKIPPED)]
+        for name in names:
+            path = Path(parent, name)
+            wanted = name.lower().removesuffix(".gz").endswith(_SUFFIXES)
+            if wanted and not name.startswith(_SKIPPED) and not path.is_fifo():
+                yield path

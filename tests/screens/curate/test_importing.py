@@ -1,0 +1,22 @@
+from pathlib import Path
+
+from lic_tui.app import LicApp
+from screens.curate.importing_preview import ColumnTable
+from tests.screens.curate.test_curate import shows
+
+
+async def test_the_dialog_previews_a_file_and_maps_its_columns(bench):
+    text = "Week 1\nProblem;Answer;[/b]\nHow many crêpes [/INST]?;18;x\nAnd the rest?;2,5;y\n"
+    Path("sums.csv").write_bytes(text.encode("cp1252"))
+    async with LicApp(bench).run_test(size=(80, 24)) as pilot:
+        await pilot.press("i", "s", "u", "tab")
+        await shows(pilot, "sums.csv · CSV with semicolons · Windows-1252")
+        await shows(pilot, "No column holds a question")
+        pilot.app.screen.query_one("#task").value = "math"
+        pilot.app.screen.query_one(ColumnTable).focus()
+        await pilot.press("enter", "q", "enter")
+        await shows(pilot, "sums/0 · math · no shards yet · How many crêpes [/INST]?")
+        await pilot.press("ctrl+s")
+        await shows(pilot, "Added 2 instructions.")
+        await pilot.press("escape")
+        await shows(pilot, "Original · sums/0")

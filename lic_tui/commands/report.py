@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -86,5 +87,7 @@ def _print(report: Report, every_cell: bool) -> None:
     shell.say_table(["cell" if every_cell else "all models", *METRICS, "conversations"], rows)
     shell.say()
     shell.say("In brackets: 95% intervals from resampling instructions.")
-    for note in [*report.notes, *dict.fromkeys(note for cell in shown for note in cell.notes)]:
+    for note in report.notes:
         shell.say(note)
+    for note, count in Counter(note for cell in shown for note in cell.notes).items():
+        shell.say(f"In {count} of {len(shown)}: {note}")

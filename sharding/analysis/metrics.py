@@ -1,6 +1,6 @@
 """Performance, aptitude and unreliability, with intervals from resampling instructions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -34,27 +34,26 @@ class Contrast(NamedTuple):
 
 
 def summarise(scores: Scores) -> Summary:
-    """Each metric is taken over a unit's runs, then averaged over units."""
-    units = sorted(scores)
-    table = np.array([_of_runs(tuple(sorted(scores[unit]))) for unit in units])
+    """Each metric is taken over an instruction's runs, then averaged over instructions."""
+    table = _by_instruction(scores, scores)
     values = dict(zip(METRICS, map(float, table.mean(axis=0)), strict=True))
-    if len({instruction for instruction, _ in units}) < 2:
+    if len(table) < 2:
         return Summary(values, {})
-    low, high = np.percentile(_resampled_means(units, table, ""), _TAILS, axis=0)
+    low, high = np.percentile(_resampled_means(table, ""), _TAILS, axis=0)
     return Summary(values, {m: (float(low[n]), float(high[n])) for n, m in enumerate(METRICS)})
 
 
 def contrast(scores: Scores, baseline: Scores, task: str) -> Contrast | None:
     """A paired comparison on the units that both have. None if they share none."""
-    units = sorted(scores.keys() & baseline.keys())
+    units = scores.keys() & baseline.keys()
     if not units:
         return None
-    table = np.array([[sum(of[u]) / len(of[u]) for of in (scores, baseline)] for u in units])
+    table = np.column_stack([_by_instruction(of, units)[:, 0] for of in (scores, baseline)])
     own, base = map(float, table.mean(axis=0))
-    draws = _resampled_means(units, table, task)
+    draws = _resampled_means(table, task)
     ratios = 100 * draws[:, 0] / np.where(draws[:, 1] > 0, draws[:, 1], np.nan)
     comparison = Comparison(
-        instructions=len({instruction for instruction, _ in units}),
+        instructions=len(table),
         performance=own,
         baseline=base,
         difference=_estimate(own - base, draws[:, 0] - draws[:, 1]),
@@ -78,21 +77,30 @@ def _of_runs(ordered: tuple[float, ...]) -> tuple[float, float, float]:
     return sum(ordered) / len(ordered), float(best), float(best - worst)
 
 
-def _resampled_means(units: Sequence[Unit], table: Floats, stream: str) -> Floats:
-    """An instruction is drawn with all of its assistants. Tasks draw from separate streams."""
-    _, instruction = np.unique([key for key, _ in units], return_inverse=True)
-    size = int(instruction.max()) + 1
-    sums = np.zeros((size, table.shape[1] + 1))
-    np.add.at(sums, instruction, np.column_stack([table, np.ones(len(units))]))
+def _by_instruction(scores: Scores, units: Iterable[Unit]) -> Floats:
+    """A row of metrics for each instruction, to which its assistants add by their runs.
+
+    Percentiles stay within an assistant, or differences between models would pass as unreliability.
+    """
+    ordered = sorted(units)
+    _, row = np.unique([instruction for instruction, _ in ordered], return_inverse=True)
+    runs = np.array([len(scores[unit]) for unit in ordered], dtype=float)
+    metrics = np.array([_of_runs(tuple(sorted(scores[unit]))) for unit in ordered])
+    sums = np.column_stack([np.bincount(row, runs * metric) for metric in metrics.T])
+    return sums / np.bincount(row, runs)[:, None]
+
+
+def _resampled_means(table: Floats, stream: str) -> Floats:
+    """Seeded, so a study always gives the same intervals. Tasks draw from separate streams."""
+    size = len(table)
     random = np.random.default_rng(list(stream.encode(errors="replace")) or 0)
     step = max(1, _DRAWN_AT_ONCE // size)
     drawn = []
     for start in range(0, RESAMPLES, step):
         rows = min(step, RESAMPLES - start)
         picks = random.integers(size, size=(rows, size)) + size * np.arange(rows)[:, None]
-        drawn.append(np.bincount(picks.ravel(), minlength=rows * size).reshape(rows, size) @ sums)
-    totals = np.concatenate(drawn)
-    return totals[:, :-1] / totals[:, -1:]
+        drawn.append(np.bincount(picks.ravel(), minlength=rows * size).reshape(rows, size) @ table)
+    return np.concatenate(drawn) / size
 
 
 def _estimate(value: float, draws: Floats) -> Estimate:

@@ -252,11 +252,11 @@ def _cell_notes(cell: Cell, runs: Sequence[Run]) -> tuple[str, ...]:
     notes = []
     if 0 < cell.fewest_runs < _RUNS_FOR_PERCENTILES:
         notes.append(
-            f"Too few runs for percentiles: as few as {cell.fewest_runs} an instruction, where "
-            f"the paper has {_RUNS_FOR_PERCENTILES}. Unreliability comes out too low."
+            f"Too few runs for percentiles: under {_RUNS_FOR_PERCENTILES} for an instruction. "
+            "Unreliability comes out too low."
         )
     if 0 < cell.instructions < _FEW_INSTRUCTIONS:
-        notes.append(f"Too few instructions ({cell.instructions}) to trust an interval.")
+        notes.append(f"Too few instructions to trust an interval: under {_FEW_INSTRUCTIONS}.")
     if cell.versus_full and cell.versus_full.instructions < cell.instructions:
         shared = cell.versus_full.instructions
         notes.append(f"Compared with FULL on the {shared} instructions that they share.")

@@ -129,7 +129,7 @@ class Report(Value):
     cells: tuple[Cell, ...]
     rows: tuple[Row, ...]
     pooled: tuple[Cell, ...]
-    """Over the models that share a setting, each model and instruction counting once."""
+    """Over the models that share a setting, which add to an instruction by their runs."""
     pooled_rows: tuple[Row, ...]
     modes: tuple[str, ...]
     tasks: tuple[str, ...]

@@ -1,0 +1,192 @@
+"""`lic` from Python. Calls block, and work the same in a script and in a notebook."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Coroutine, Sequence
+from concurrent.futures import Future
+from dataclasses import asdict
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any, Literal, Self, TypeVar
+
+from lic_tui import records
+from lic_tui.settings import load_settings
+from lic_tui.workbench import Workbench
+from sharding.analysis.report_types import Attempt, View
+from sharding.simulation.plan import Experiment
+from sharding.value import LicError, Record
+from storage.conversations import ConversationFilter
+from storage.importing.importer import ImportOptions
+from storage.instructions import InstructionFilter, to_record
+from storage.label_export import label_records
+
+Result = TypeVar("Result")
+Names = str | Sequence[str]
+Place = str | PathLike[str]
+
+
+class Study:
+    """An open study. Methods raise `LicError` with a message that says what to do."""
+
+    def __init__(self, path: Place | None = None, **settings: Any) -> None:
+        self._bench = Workbench(load_settings(db=path, **settings))
+        # A loop of its own, since a notebook's is already running and cannot be waited on.
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="lic", daemon=True)
+        self._thread.start()
+
+    def import_files(
+        self, *sources: Place, task: str | None = None, id_prefix: str | None = None
+    ) -> records.Imported:
+        """Files, folders or URLs. Good records are kept; the rest are listed under `errors`."""
+        options = ImportOptions(task=task, id_prefix=id_prefix)
+        done = asdict(self._call(self._bench.import_sources([*map(fspath, sources)], options)))
+        return records.picked(records.Imported, done)
+
+    def run(
+        self,
+        *,
+        assistants: Names = (),
+        modes: Names = "sharded",
+        runs: int = 1,
+        tasks: Names = (),
+        statuses: Names = (),
+        limit: int | None = None,
+        user: Literal["simulator", "fixed"] = "simulator",
+        concurrency: int = 8,
+        budget: float | None = None,
+        starter: bool = False,
+        variants: bool = False,
+        dry_run: bool = False,
+    ) -> records.Ran:
+        """Run what the study still lacks. Interrupting it keeps every ended turn."""
+        if min(runs, concurrency, 1 if limit is None else limit) < 1:
+            raise LicError("runs, concurrency and limit must be 1 or more.")
+        _require("user", user, "simulator", "fixed")
+        experiment = Experiment(
+            assistants=_names(assistants),
+            modes=_names(modes),
+            runs=runs,
+            tasks=_names(tasks),
+            statuses=_names(statuses),
+            limit=limit,
+            user=user,
+            concurrency=concurrency,
+            budget=budget,
+            starter=starter,
+            variants=variants,
+        )
+        todo, estimate = self._call(self._bench.batches.plan(experiment))
+        batch = None if dry_run else self._bench.batches.prepare(todo, experiment)
+        if batch:
+            self._call(batch.run())
+        return records.ran(todo, estimate, batch)
+
+    def instructions(
+        self, *, tasks: Names = (), statuses: Names = (), starter: bool = False
+    ) -> list[Record]:
+        """The newest revisions in the authors' format, each with its `status`."""
+        where = InstructionFilter(_names(tasks), _names(statuses), starter=starter)
+        found = self._read(lambda: list(self._bench.study.instructions.each(where)))
+        return [to_record(i.fields, i.shards) | {"status": i.status} for i in found]
+
+    def conversations(
+        self, *, tasks: Names = (), assistants: Names = (), modes: Names = (), starter: bool = False
+    ) -> list[records.ConversationRecord]:
+        held = self._bench.study.conversations.each(_where(tasks, assistants, modes, starter))
+        return self._read(lambda: [records.conversation(*one) for one in held])
+
+    def turns(
+        self, *, tasks: Names = (), assistants: Names = (), modes: Names = (), starter: bool = False
+    ) -> list[records.TurnRecord]:
+        held = self._bench.study.conversations.each(_where(tasks, assistants, modes, starter))
+        return self._read(lambda: [turn for one in held for turn in records.turns(*one)])
+
+    def labels(
+        self, *, tasks: Names = (), assistants: Names = (), modes: Names = (), starter: bool = False
+    ) -> list[Record]:
+        """Machine and human labels, with the fields of `lic export labels`."""
+        found = label_records(self._bench.study, _where(tasks, assistants, modes, starter))
+        return self._read(lambda: [record._asdict() for record in found])
+
+    def metrics(
+        self,
+        *,
+        score: Attempt = "best",
+        view: View = "machine",
+        pooled: bool = False,
+        starter: bool = False,
+    ) -> list[records.CellRecord]:
+        """One record for each cell of the main table, or with `pooled`, over all models."""
+        _require("score", score, "best", "last")
+        _require("view", view, "machine", "audited", "corrected")
+        report = self._call(self._bench.results(attempt=score, view=view, starter=starter)).report
+        return [records.cell(cell) for cell in (report.pooled if pooled else report.cells)]
+
+    def write_report(
+        self, path: Place, *, score: Attempt = "best", view: View = "machine", starter: bool = False
+    ) -> None:
+        """As `lic report --out`: .csv, .md, .tex, .html or .json."""
+        _require("score", score, "best", "last")
+        _require("view", view, "machine", "audited", "corrected")
+        results = self._call(self._bench.results(attempt=score, view=view, starter=starter))
+        self._call(self._bench.write_report(Path(path), results))
+
+    def close(self) -> None:
+        """Also ends the embedded model. Closing twice does nothing."""
+        if not self._loop.is_closed():
+            self._call(self._bench.aclose())
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()
+            self._loop.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _read(self, read: Callable[[], Result]) -> Result:
+        if self._loop.is_closed():
+            raise LicError("The study is closed. Open it again.")
+        return read()
+
+    def _call(self, work: Coroutine[Any, Any, Result]) -> Result:
+        ended = threading.Event()
+
+        async def to_the_end() -> Result:
+            try:
+                return await work
+            finally:
+                ended.set()
+
+        if self._loop.is_closed():
+            work.close()
+        future: Future[Result] = self._read(
+            lambda: asyncio.run_coroutine_threadsafe(to_the_end(), self._loop)
+        )
+        try:
+            return future.result()
+        except KeyboardInterrupt:
+            # Waiting lets a batch store what it has been paid for.
+            future.cancel()
+            ended.wait(60)
+            raise
+
+
+def open_study(path: Place | None = None, **settings: Any) -> Study:
+    """Open or create a study. `settings` are those of lic.toml, such as `assistant` or `seed`."""
+    return Study(path, **settings)
+
+
+def _names(given: Names) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)
+
+
+def _where(tasks: Names, assistants: Names, modes: Names, starter: bool) -> ConversationFilter:
+    return ConversationFilter(_names(tasks), _names(assistants), _names(modes), starter=starter)
+
+
+def _require(name: str, value: str, *allowed: str) -> None:
+    if value not in allowed:
+        raise LicError(f"{name} is {value!r}, and must be one of {', '.join(allowed)}.")

@@ -1,0 +1,127 @@
+import statistics
+from collections import defaultdict
+
+import pytest
+
+from sharding.analysis.report import report
+from sharding.analysis.report_types import Run
+from sharding.analysis.sampling import Design
+from sharding.conversation import Condition
+from storage.importing.importer import import_sources
+from storage.results import results
+from tests.command import read_lines
+from tests.sampled import audit, conversation, store
+
+FULL = Condition(assistant="m", mode="full", user="none")
+SHARDED = Condition(assistant="m", user_model="u")
+
+
+def made(*rows, **options):
+    """Each row is a condition, an instruction, a score and any other fields of its run."""
+    runs = []
+    for condition, task_id, score, *more in rows:
+        plain = dict.fromkeys(Run._fields, 0) | {"task": "math", "task_id": task_id, "at": ""}
+        plain |= {"condition_id": condition.id, "purpose": "run", "state": "finished"}
+        plain |= dict.fromkeys(("best", "last", "audited_best", "audited_last"), score)
+        runs.append(Run(**plain | {"other_models": ""} | (more[0] if more else {})))
+    return report(runs, {row[0].id: row[0] for row in rows}, **options).report
+
+
+def test_the_papers_row_keeps_56_2_percent():
+    full, sharded = (75.9, 89.3, 94.1, 35.9, 88.1, 14.9), (50.3, 40.2, 52.4, 19.8, 58.7, 7.2)
+    rows = [
+        (condition, "i", score / 100, {"task": f"t{task}"})
+        for condition, scores in ((FULL, full), (SHARDED, sharded))
+        for task, score in enumerate(scores)
+    ]
+    (row,) = made(*rows).rows
+    assert round(row.retention["sharded"].value, 1) == 56.2
+
+
+def test_a_cell_uses_all_its_instructions_and_retention_only_the_shared_ones():
+    _, sharded = made((FULL, "a", 1), (FULL, "b", 0), (SHARDED, "a", 0.5), (SHARDED, "c", 0)).cells
+    assert (sharded.performance, sharded.versus_full.retention.value) == (25, 50)
+    assert sharded.versus_full.instructions == 1
+
+
+def test_failed_unscored_and_disputed_conversations_are_counted_and_never_0():
+    rows = [(SHARDED, "a", 1), (SHARDED, "a", None, {"state": "failed"}), (SHARDED, "a", None)]
+    (cell,) = made(*rows, (SHARDED, "a", 0, {"disputed": True}), view="audited").cells
+    assert (cell.n, cell.performance) == (1, 100)
+    assert (cell.counts.failed, cell.counts.not_scored, cell.counts.disputed) == (1, 1, 1)
+
+
+def test_nothing_is_pooled_silently_and_people_are_compared_with_the_simulator():
+    found = made(
+        (SHARDED, "a", 0, {"at": "2"}),
+        (SHARDED, "a", 1, {"at": "1", "content": "older"}),
+        (SHARDED, "a", 1, {"purpose": "fork"}),
+        (SHARDED, "a/2-shards", 1),
+        (FULL, "a", 1, {"purpose": "verify"}),
+        (SHARDED.but(user="person", user_model=None), "a", 1),
+        (SHARDED.but(temperature=0.0), "a", 1),
+    )
+    cells = {
+        cell.setting.replace(", temperature 1", "").replace("temperature 1, ", ""): cell
+        for cell in found.cells
+    }
+    apart = {"earlier revision 1", "forks", "2 shards", "verification", "played by a person"}
+    assert set(cells) == {"temperature 1", "temperature 0", *apart}
+    assert (cells["temperature 1"].performance, cells["temperature 1"].versus_full) == (0, None)
+    assert cells["played by a person"].versus_simulator.difference.value == 100
+
+
+def test_intervals_resample_instructions_and_not_runs():
+    (cell,) = made(*((SHARDED, f"i{n}", n % 2) for n in range(100) for _ in range(20))).cells
+    assert cell.intervals["performance"] == pytest.approx((40.2, 59.8), abs=1.3)
+
+
+def test_a_cell_is_corrected_only_while_the_sample_stands_for_it(bench):
+    store(bench.study, (conversation(n, score=n % 2) for n in range(6)))
+    for item in bench.study.samples.items(bench.study.samples.draw(Design(), "ana").id):
+        audit(bench.study, item.conversation_id, "ana")
+    assert "Corrected by 6" in str(results(bench.study, view="corrected").report.cells[0].notes)
+    store(bench.study, [conversation(7)])
+    assert "Not corrected" in str(results(bench.study, view="corrected").report.cells[0].notes)
+
+
+def by_hand(logs, pick):
+    scores = defaultdict(lambda: defaultdict(list))
+    for log in logs:
+        judged = [
+            e["content"]
+            for e in log["trace"]
+            if "exact_answer" in e["content"] and e["role"] == "log"
+        ]
+        attempts = [100 * float(j["score"] or j["is_correct"] or 0) for j in judged] or [0]
+        scores[log["assistant_model"], log["conv_type"]][log["task_id"]].append(pick(attempts))
+    for key, runs in scores.items():
+        deciles = [
+            statistics.quantiles(s * (1 + (len(s) == 1)), n=10, method="inclusive")
+            for s in runs.values()
+        ]
+        figures = (
+            map(statistics.mean, runs.values()),
+            (d[8] for d in deciles),
+            (d[8] - d[0] for d in deciles),
+        )
+        yield key, pytest.approx([statistics.mean(of) for of in figures])
+
+
+@pytest.mark.parametrize(
+    ("task", "best", "last"),
+    [("math", [89.17, 87.08, 62.92], 59.58), ("actions", [93.89, 94.44, 62.78], 62.78)],
+)
+def test_the_public_logs_give_the_published_figures(bench, data, task, best, last):
+    path = data / "logs" / f"{task}.jsonl"
+    import_sources(bench.study, [path], "ana")
+    pooled = {}
+    for attempt, pick in (("best", max), ("last", lambda attempts: attempts[-1])):
+        found = results(bench.study, attempt=attempt).report
+        pooled[attempt] = {cell.mode: round(cell.performance, 2) for cell in found.pooled}
+        cells = {
+            (c.assistant, c.mode): [c.performance, c.aptitude, c.unreliability] for c in found.cells
+        }
+        assert cells == dict(by_hand(read_lines(path), pick))
+    assert [pooled["best"][mode] for mode in ("full", "concat", "sharded")] == best
+    assert pooled["last"]["sharded"] == last

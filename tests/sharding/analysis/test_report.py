@@ -23,7 +23,9 @@ def made(*rows, **options):
         plain = dict.fromkeys(Run._fields, 0) | {"task": "math", "task_id": task_id, "at": ""}
         plain |= {"condition_id": condition.id, "purpose": "run", "state": "finished"}
         plain |= dict.fromkeys(("best", "last", "audited_best", "audited_last"), score)
-        runs.append(Run(**plain | {"other_models": ""} | (more[0] if more else {})))
+        runs.append(
+            Run(**plain | {"other_models": "", "instruction_id": None} | (more[0] if more else {}))
+        )
     return report(runs, {row[0].id: row[0] for row in rows}, **options).report
 
 

@@ -1,0 +1,222 @@
+"""A methods paragraph that says only what the study recorded."""
+
+from collections.abc import Iterable, Sequence
+
+from sharding.analysis.audit_tables import counted
+from sharding.analysis.audit_types import AuditStats
+from sharding.analysis.metrics import RESAMPLES
+from sharding.analysis.report_types import Report, Results, Run
+from sharding.conversation import Condition
+
+_PAPER = (
+    "We followed the sharded simulation of Laban, Hayashi, Zhou and Neville (2025), "
+    "“LLMs Get Lost in Multi-Turn Conversation” (arXiv:2505.06120)."
+)
+_MODES = {
+    "full": "the original instruction in one turn",
+    "concat": "all shards in one turn",
+    "shuffle-concat": "all shards in one turn, shuffled after the first",
+    "sharded": "at most one shard a turn",
+    "recap": "a sharded conversation and, if it is unsolved, a last turn that restates all shards",
+    "snowball": "as sharded, with each turn repeating the earlier ones",
+}
+_USERS = {
+    "fixed": "the shards were sent as written, in a fixed order",
+    "person": "a person wrote the user turns",
+    "mixed": "a person and the simulator shared the user turns",
+}
+_RATES = {
+    "one_shard": "user turns that revealed exactly one shard",
+    "fitted": "shards that fitted the preceding reply",
+    "distorted": "user turns that distorted their shard",
+    "label": "correct labels",
+    "extraction": "correct extractions",
+    "score": "correct scores",
+    "valid": "valid conversations",
+}
+
+Held = Sequence[tuple[Run, Condition]]
+
+
+def methods(results: Results, audit: AuditStats | None = None) -> str:
+    """Plain text on one line. `audit` is the statistics of a sample, where there is one."""
+    report = results.report
+    held = [
+        (run, report.conditions[run.condition_id])
+        for cell in report.cells
+        for run in results.runs[cell.id]
+    ]
+    if not held:
+        return "The study holds no conversations to report."
+    sentences = [
+        _PAPER,
+        *_design(report, held),
+        *_settings([(run, of) for run, of in held if not of.imported]),
+        *_imported([run for run, of in held if of.imported], len(held)),
+        *_scoring(report),
+        *_left_out(results, [run for run, _ in held]),
+        *_audit(audit),
+    ]
+    return " ".join(" ".join(sentences).split())
+
+
+def _design(report: Report, held: Held) -> Iterable[str]:
+    assistants = sorted({condition.assistant for _, condition in held})
+    instructions = {(run.task, run.instruction) for run, _ in held}
+    tasks = [
+        f"{sum(of == task for of, _ in instructions):,} of {task}" if report.tasks[1:] else task
+        for task in report.tasks
+    ]
+    modes = [f"{m.upper()} ({_MODES[m]})" if m in _MODES else m.upper() for m in report.modes]
+    yield (
+        f"We evaluated {counted(len(assistants), 'assistant')} ({_listed(assistants)}) on "
+        f"{counted(len(instructions), 'instruction')} ({_listed(tasks)}) in "
+        f"{counted(len(modes), 'mode')}: {_listed(modes)}."
+    )
+    if any(cell.setting for cell in report.cells):
+        yield "Conversations held under different settings are reported in separate rows."
+
+
+def _settings(held: Held) -> Iterable[str]:
+    own = {condition for _, condition in held}
+    if not own:
+        return
+    yield (
+        "In the conversations that we ran, replies were requested at temperature "
+        f"{_either(c.temperature for c in own)} with a cap "
+        f"of {_either(c.max_tokens for c in own)} tokens."
+    )
+    if prompted := sum(bool(condition.system) for _, condition in held):
+        yield f"An extra system prompt was added in {counted(prompted, 'conversation')}."
+    if simulated := [c for c in own if c.user in ("simulator", "mixed") and c.user_model]:
+        yield (
+            f"The user was simulated by {_either(c.user_model for c in simulated)} at temperature "
+            f"{_either(c.user_temperature for c in simulated)}."
+        )
+    for kind, words in _USERS.items():
+        if number := sum(condition.user == kind for _, condition in held):
+            yield f"In {counted(number, 'conversation')} {words}."
+    if judges := _either(c.judge_model for c in own):
+        yield f"Where a model classified replies or extracted answers, it was {judges}."
+    if not (seeds := _either(str(c.seed) for c in own if c.seed is not None)):
+        yield "No sampling seed was set."
+    else:
+        where = ", where one was set" if any(c.seed is None for c in own) else ""
+        yield f"Sampling seeds were derived from the seed {seeds}{where}."
+
+
+def _imported(runs: Sequence[Run], total: int) -> Iterable[str]:
+    if not runs:
+        return
+    which = "The conversations" if len(runs) == total else f"{len(runs):,} of the conversations"
+    yield (
+        f"{which} came from imported logs, in which temperatures, token caps, seeds and prompts "
+        "are not recorded."
+    )
+    if named := sorted({run.other_models for run in runs} - {""}):
+        yield f"The logs name these other models: {'; '.join(named)}."
+
+
+def _scoring(report: Report) -> Iterable[str]:
+    yield (
+        f"A conversation's score, from 0 to 100, is that of its {report.score} answer attempt, "
+        "and 0 if it has none."
+    )
+    yield {
+        "machine": "Scores are the automatic ones, without corrections by annotators.",
+        "audited": "Annotators' corrections replace the automatic judgements where there are any.",
+        "corrected": "Where an audited sample stands for a cell, performance is corrected by the "
+        "probability-weighted mean difference between annotators' and automatic scores; all other "
+        "figures use the automatic scores.",
+    }[report.view]
+    yield (
+        "Performance is the mean of an instruction's runs, aptitude their 90th percentile and "
+        "unreliability the 90th minus the 10th (linearly interpolated), each averaged over "
+        "instructions."
+    )
+    if any(row.retention for row in report.rows):
+        yield (
+            "Retention is a mode's performance as a percentage of FULL on the instructions that "
+            "they share, averaged over tasks."
+        )
+    if any(cell.intervals for cell in report.cells):
+        which = "Uncorrected intervals" if report.view == "corrected" else "Intervals"
+        yield (
+            f"{which} are 95% percentile bootstrap intervals over instructions "
+            f"({RESAMPLES:,} resamples)."
+        )
+
+
+def _left_out(results: Results, runs: Sequence[Run]) -> Iterable[str]:
+    report = results.report
+    repeats: dict[tuple[str, str], int] = {}
+    scored = []
+    for cell in report.cells:
+        for run in results.runs[cell.id]:
+            if run.score(report.score, report.view) is not None:
+                scored.append(run)
+                repeats[cell.id, run.instruction] = repeats.get((cell.id, run.instruction), 0) + 1
+    if repeats:
+        fewest, most = min(repeats.values()), max(repeats.values())
+        each = counted(most, "run") if fewest == most else f"{fewest:,} to {most:,} runs"
+        yield (
+            f"The figures rest on {counted(len(scored), 'scored conversation')}, with {each} for "
+            "each instruction, assistant and mode."
+        )
+    finished = [run for run in runs if run.state == "finished"]
+    failed = sum(run.state == "failed" for run in runs)
+    disputed = sum(run.disputed for run in finished) if report.view == "audited" else 0
+    left = {
+        "cut short by a failed call": failed,
+        "unfinished": len(runs) - len(finished) - failed,
+        "disputed between annotators": disputed,
+        "whose answer could not be scored": len(finished) - disputed - len(scored),
+    }
+    if words := _amounts(left):
+        yield f"We left out, rather than scoring as 0, conversations without a score: {words}."
+    kept = {
+        "with a reply that was cut off, refused or filtered": sum(r.truncated > 0 for r in scored),
+        "with no answer attempt": sum(r.attempts == 0 for r in scored),
+        "with a failed extraction": sum(r.failed_extractions > 0 for r in scored),
+    }
+    if words := _amounts(kept):
+        yield f"The scored conversations include {words}."
+
+
+def _audit(audit: AuditStats | None) -> Iterable[str]:
+    if audit is None or not audit.progress.audited:
+        return
+    progress = audit.progress
+    yield (
+        f"{counted(len(progress.annotators), 'annotator')} audited {progress.audited:,} of a "
+        f"random sample of {counted(progress.sampled, 'conversation')}"
+        + (
+            f"; {progress.not_blind:,} of the {counted(progress.commits, 'audit')} came after the "
+            "annotator had seen the automatic labels."
+            if progress.not_blind
+            else ", blind to the automatic labels."
+        )
+    )
+    rates = [
+        f"{of.value:.1%} ({of.low * 100:.1f} to {of.high * 100:.1f}) for {_RATES[rate.question]}"
+        for rate in audit.rates
+        if (of := rate.estimate)
+    ]
+    if rates:
+        yield (
+            "The weighted rates, with 95% Clopper–Pearson intervals on the effective sample size, "
+            f"were {_listed(rates)}."
+        )
+
+
+def _amounts(counts: dict[str, int]) -> str:
+    return _listed([f"{number:,} {words}" for words, number in counts.items() if number])
+
+
+def _either(values: Iterable[str | float | None]) -> str:
+    known = sorted({value for value in values if value is not None})
+    return _listed([v if isinstance(v, str) else f"{v:,.10g}" for v in known], "or")
+
+
+def _listed(words: Sequence[str], last: str = "and") -> str:
+    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)

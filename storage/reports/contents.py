@@ -1,0 +1,175 @@
+"""What the formats share: the tables in plain words, before any of them is escaped."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sharding.analysis.audit_tables import Table
+from sharding.analysis.audit_types import Estimate
+from sharding.analysis.metrics import METRICS
+from sharding.analysis.pooled import SampleStats
+from sharding.analysis.report_tables import counts_line, figure, main_table
+from sharding.analysis.report_types import Cell, Report
+from sharding.visible import visible
+from storage.study import Study
+
+MEANINGS = {
+    "performance": "The mean score, from 0 to 100.",
+    "aptitude": "The 90th percentile of an instruction's runs, averaged over instructions.",
+    "unreliability": "The 90th minus the 10th percentile, averaged over instructions.",
+}
+RETENTION = "Retention"
+SHADING = "Darker cells lose more against FULL."
+DROPS = (5, 15, 30, 45, 60)
+"""The percentage of FULL lost at which each shade begins."""
+
+
+class Figure(NamedTuple):
+    text: str
+    shade: int = 0
+    """From 0, no loss, to 5."""
+    interval: str = ""
+    cell: Cell | None = None
+
+
+class GridLine(NamedTuple):
+    name: str
+    pooled: bool
+    figures: list[Figure]
+
+
+class Grid(NamedTuple):
+    """The main table of one metric. Only performance has shades and retention."""
+
+    title: str
+    caption: str
+    columns: list[tuple[str, str]]
+    """A group's heading and the column's own."""
+    lines: list[GridLine]
+
+
+def grid(report: Report, metric: str) -> Grid:
+    table, main = main_table(report, metric), metric == "performance"
+    compared = table.retention_modes if main else []
+    lines = []
+    for line in table.lines:
+        figures = [
+            Figure(text, _shade(_kept(cell)) if main else 0, _between(cell, metric), cell)
+            if cell
+            else Figure("")
+            for cell, text in zip(line.cells, line.figures, strict=True)
+        ]
+        figures += [
+            Figure(figure(kept.value), _shade(kept), _spread(kept)) if kept else Figure("")
+            for kept in map(line.row.retention.get, compared)
+        ]
+        lines.append(GridLine(line.name, line.pooled, figures))
+    columns = [(mode.upper(), task) for mode, task in table.columns]
+    caption = f"{MEANINGS[metric]} {basis(report)}"
+    if compared:
+        caption += " Retention is the percentage of FULL that a mode keeps, averaged over tasks."
+    return Grid(
+        metric.title(), caption, columns + [(RETENTION, m.upper()) for m in compared], lines
+    )
+
+
+def basis(report: Report) -> str:
+    return f"{report.view.title()} scores, by the {report.score} attempt."
+
+
+def listed_cells(report: Report) -> list[tuple[str, Cell]]:
+    """The cells of the main table with the names of their rows, in reading order."""
+    return [(line.name, c) for line in main_table(report).lines for c in line.cells if c]
+
+
+def cell_notes(report: Report) -> dict[str, int]:
+    """Each note that any cell has, with the number by which `counts` refers to it."""
+    notes = dict.fromkeys(note for _, cell in listed_cells(report) for note in cell.notes)
+    return {note: number for number, note in enumerate(notes, start=1)}
+
+
+def metrics(report: Report) -> Table:
+    rows = [
+        (
+            *_place(name, cell),
+            *(_with(figure(getattr(cell, m)), _between(cell, m)) for m in METRICS),
+            _with(figure(kept.value), _spread(kept)) if (kept := _kept(cell)) else "",
+        )
+        for name, cell in listed_cells(report)
+    ]
+    header = ("Assistant", "Mode", "Task", *map(str.title, METRICS), RETENTION)
+    return Table("Metrics", header, rows, "With 95% intervals from resampling instructions.")
+
+
+def counts(report: Report) -> Table:
+    numbers = cell_notes(report)
+    rows = [
+        (
+            *_place(name, cell),
+            f"{cell.instructions:,}",
+            f"{cell.n:,}",
+            counts_line(cell.counts),
+            ", ".join(str(numbers[note]) for note in cell.notes),
+        )
+        for name, cell in listed_cells(report)
+    ]
+    header = ("Assistant", "Mode", "Task", "Instructions", "Scored", "Conversations", "Notes")
+    notes = [f"Note {number}: {note}" for note, number in numbers.items()]
+    return Table("Counts", header, rows, "What stands behind each cell.", notes)
+
+
+def most_lost(report: Report, limit: int = 15) -> Table:
+    rows = [
+        (of.task_id, of.task, *map(figure, (of.full, of.concat, of.sharded)), f"{of.n:,}")
+        for of in report.lost[:limit]
+    ]
+    return Table(
+        "Where the models get most lost",
+        ("Instruction", "Task", "FULL", "CONCAT", "SHARDED", "Sharded runs"),
+        rows,
+        "A low CONCAT score points at the shards rather than at the model.",
+    )
+
+
+def newest_audit(study: Study) -> SampleStats | None:
+    """Of the newest sample in which a conversation has been committed."""
+    for sample in reversed(study.samples.all()):
+        if any(item.committed_by for item in study.samples.items(sample.id)):
+            return study.samples.stats(sample.id)
+    return None
+
+
+def numeric(table: Table) -> list[bool]:
+    """Which columns hold only figures, and so are set flush right."""
+    return [_all_figures([row[at] for row in table.rows]) for at in range(len(table.header))]
+
+
+def one_line(text: str) -> str:
+    return " ".join(visible(text).split())
+
+
+def _all_figures(texts: Sequence[str]) -> bool:
+    return set("".join(texts).replace(" to ", "")) <= set("0123456789.,%/()–-· ")
+
+
+def _place(name: str, cell: Cell) -> tuple[str, str, str]:
+    return name, cell.mode.upper(), cell.task
+
+
+def _kept(cell: Cell) -> Estimate | None:
+    return cell.versus_full.retention if cell.versus_full else None
+
+
+def _shade(kept: Estimate | None) -> int:
+    return sum(100 - kept.value >= drop for drop in DROPS) if kept else 0
+
+
+def _between(cell: Cell, metric: str) -> str:
+    return "–".join(map(figure, cell.intervals.get(metric, ())))
+
+
+def _spread(estimate: Estimate) -> str:
+    return f"{estimate.low:.1f}–{estimate.high:.1f}" if estimate.low < estimate.high else ""
+
+
+def _with(text: str, interval: str) -> str:
+    return f"{text} ({interval})" if interval else text

@@ -1,0 +1,144 @@
+"""All that is known about the place under the table's cursor, in words."""
+
+from textual.content import Content
+
+from screens.results.grid import Spot
+from screens.results.shading import MUTED
+from screens.text import literal, one_line
+from sharding.analysis.audit_tables import counted
+from sharding.analysis.audit_types import Estimate
+from sharding.analysis.metrics import METRICS
+from sharding.analysis.report_tables import counts_line, figure
+from sharding.analysis.report_types import Cell, Comparison, Report
+from sharding.conversation import Condition
+
+_SCALE = 26
+_USERS = {"person": "a person", "mixed": "a person and the simulator", "fixed": "fixed order"}
+
+
+def heading(spot: Spot) -> Content:
+    parts = [spot.row.assistant, spot.column.mode.upper(), spot.column.task or "overall"]
+    return one_line(" · ".join(filter(None, [*parts, spot.row.setting])))
+
+
+def describe(spot: Spot, report: Report, metric: str, *, roomy: bool) -> Content:
+    if spot.cell:
+        blocks = [*_cell(spot.cell, report), _modes(spot, report, metric) if roomy else []]
+    elif spot.column.task is None and spot.column.mode in spot.row.retention:
+        blocks = _overall(spot, report)
+    elif spot.column.task is None:
+        blocks = [[literal("No retention: it needs this mode and a FULL above 0.", MUTED)]]
+    else:
+        blocks = [[literal("No conversations here. F8 starts a batch.", MUTED)]]
+    gap = Content("\n\n" if roomy else "\n")
+    return gap.join(Content("\n").join(block) for block in blocks if block)
+
+
+def _cell(cell: Cell, report: Report) -> list[list[Content]]:
+    metrics = [_measure(name, getattr(cell, name), cell.intervals.get(name)) for name in METRICS]
+    compared = []
+    if cell.versus_full:
+        compared.append(_versus("FULL", cell.versus_full))
+    elif cell.mode != "full":
+        compared.append(_line("vs FULL", literal("no scored instruction in common", MUTED)))
+    if cell.versus_simulator:
+        compared.append(_versus("simulator", cell.versus_simulator))
+    scored = f"{cell.n:,} scored on {counted(cell.instructions, 'instruction')}; "
+    condition = report.conditions.get(cell.condition)
+    held = _condition(condition) if condition else "pooled: each model and instruction counts once"
+    return [
+        metrics,
+        compared,
+        [_line("conversations", literal(scored + counts_line(cell.counts)))],
+        [literal(f"! {note}", "$text-warning") for note in cell.notes],
+        [_line("condition", literal(held))],
+    ]
+
+
+def _row_cells(spot: Spot, report: Report) -> list[Cell]:
+    return [cell for cell in (*report.cells, *report.pooled) if cell.row == spot.row.id]
+
+
+def _modes(spot: Spot, report: Report, metric: str) -> list[Content]:
+    cells = {cell.mode: cell for cell in _row_cells(spot, report) if cell.task == spot.column.task}
+    lines = [
+        _measure(mode.upper(), getattr(cells[mode], metric), cells[mode].intervals.get(metric))
+        for mode in report.modes
+        if mode in cells
+    ]
+    title = literal(f"{metric.title()} by mode, each on all of its instructions", "bold")
+    return [title, *lines] if len(lines) > 1 else []
+
+
+def _overall(spot: Spot, report: Report) -> list[list[Content]]:
+    def kept(name: str, estimate: Estimate, shared: int) -> Content:
+        return _measure(name, estimate.value, (estimate.low, estimate.high) if shared > 1 else None)
+
+    tasks = [
+        (cell.task, cell.versus_full.retention, cell.versus_full.instructions)
+        for cell in _row_cells(spot, report)
+        if cell.mode == spot.column.mode and cell.versus_full and cell.versus_full.retention
+    ]
+    most = max((shared for _, _, shared in tasks), default=0)
+    sizes = ", ".join(f"{task} {shared:,}" for task, _, shared in tasks)
+    meaning = f"Each task counts alike, however few instructions it shares with FULL: {sizes}."
+    overall = kept("% of FULL", spot.row.retention[spot.column.mode], most)
+    return [[overall.stylize("bold")], [kept(*task) for task in tasks], [literal(meaning, MUTED)]]
+
+
+def _line(name: str, *said: Content | str) -> Content:
+    return Content.assemble(one_line(name, MUTED).truncate(14, ellipsis=True, pad=True), " ", *said)
+
+
+def _measure(name: str, value: float | None, interval: tuple[float, float] | None) -> Content:
+    shown = Content.styled(f"{figure(value):>5}", "bold")
+    if value is None:
+        return _line(name, shown)
+    bounds = f"95%: {figure(interval[0])} to {figure(interval[1])}" if interval else "no interval"
+    return _line(name, shown, literal(f"  {bounds:<20}", MUTED), _whisker(value, interval))
+
+
+def _whisker(value: float, interval: tuple[float, float] | None) -> Content:
+    """The figure and its interval on a scale from 0 to 100."""
+    low, at, high = (
+        round(min(max(x, 0), 100) * (_SCALE - 1) / 100)
+        for x in (min(value, *interval or [value]), value, max(value, *interval or [value]))
+    )
+    return Content.assemble(
+        ("0 " + "┈" * low, "$foreground 35%"),
+        ("━" * (at - low) + "●" + "━" * (high - at), "$text-primary"),
+        ("┈" * (_SCALE - 1 - high) + " 100", "$foreground 35%"),
+    )
+
+
+def _versus(other: str, comparison: Comparison) -> Content:
+    gap, kept = comparison.difference, comparison.retention
+    # One instruction cannot be resampled, so its interval would claim certainty.
+    several = comparison.instructions > 1
+    said = f"{gap.value:+.1f} points" + f" ({gap.low:+.1f} to {gap.high:+.1f})" * several
+    if kept:
+        said += f", keeps {figure(kept.value)}%"
+        said += f" ({figure(kept.low)} to {figure(kept.high)})" * several
+    shared = counted(comparison.instructions, "shared instruction")
+    basis = f"{figure(comparison.performance)} against {figure(comparison.baseline)} on {shared}"
+    lines = [_line(f"vs {other}", literal(said)), _line("", literal(basis, MUTED))]
+    return Content("\n").join(lines)
+
+
+def _condition(condition: Condition) -> str:
+    if condition.imported:
+        return "imported logs, grouped by assistant and mode"
+    parts = [f"temperature {condition.temperature:g}", f"token cap {condition.max_tokens:,}"]
+    if condition.user in _USERS:
+        parts.append(f"user: {_USERS[condition.user]}")
+    if condition.user_model:
+        parts.append(f"simulator {condition.user_model} at {condition.user_temperature:g}")
+    if condition.judge_model:
+        parts.append(f"judge {condition.judge_model}")
+    if condition.seed is not None:
+        parts.append(f"seed {condition.seed}")
+    if condition.prompts:
+        parts.append(f"prompts {condition.prompts[:8]}")
+    if condition.system:
+        parts.append(f'system prompt "{condition.system}"')
+    return ", ".join(parts)

@@ -1,0 +1,89 @@
+"""Where to write the report, and the notes in full."""
+
+from pathlib import Path
+
+from textual import work
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal, VerticalScroll
+from textual.content import Content
+from textual.widgets import Button, Input, Static
+
+from screens.bench import Bench
+from screens.dialogs import Confirm, Dialog
+from screens.page import tell
+from screens.text import literal
+from sharding.analysis.report_types import Results
+from sharding.value import LicError
+
+_FORMATS = (
+    "The ending chooses the format:\n"
+    "  .html       one page with charts, the audit and examples\n"
+    "  .tex  .md   the table, for a paper\n"
+    "  .csv .json  every cell, with intervals and counts"
+)
+
+
+class ExportDialog(Dialog[str]):
+    """Gives the path as typed, once it is written. After an error it stays open."""
+
+    def __init__(self, bench: Bench, results: Results, what: str, path: str) -> None:
+        super().__init__("Export the report")
+        self._bench, self._results, self._what, self._path = bench, results, what, path
+        self._writing = False
+
+    def body(self) -> ComposeResult:
+        yield Static(literal(f"{self._what}\n"))
+        yield Input(self._path, placeholder="A file's path", compact=True)
+        yield Static(literal(f"\n{_FORMATS}"), classes="hint")
+        yield Static(id="outcome")
+        with Horizontal(classes="buttons"):
+            yield Button("Write", "primary", id="write", compact=True)
+            yield Button("Cancel", id="cancel", compact=True)
+
+    def on_button_pressed(self, event: Button.Pressed) -> None:
+        if event.button.id == "write":
+            self.on_input_submitted()
+        else:
+            self.action_cancel()
+
+    def on_input_submitted(self) -> None:
+        if not self._writing and (typed := self.query_one(Input).value.strip()):
+            self._writing = True
+            self._write(typed)
+
+    @work(group="export")
+    async def _write(self, typed: str) -> None:
+        outcome = self.query_one("#outcome", Static)
+        try:
+            target = Path(typed).expanduser().absolute()
+            question = Confirm("Replace the file?", f"{target} exists.", "Replace")
+            if target.is_file() and not await self.app.push_screen_wait(question):
+                return
+            outcome.update("Writing…")
+            await self._bench.write_report(target, self._results)
+        except LicError as error:
+            outcome.update(literal(str(error), "$text-error"))
+        except (OSError, RuntimeError) as error:
+            outcome.update(literal(f"{typed}: {error}. Give another path.", "$text-error"))
+        else:
+            tell(self, f"Wrote {target}")
+            self.dismiss(typed)
+        finally:
+            self._writing = False
+
+
+class NotesDialog(Dialog[None]):
+    DEFAULT_CSS = """
+    NotesDialog > #dialog { width: 84; }
+    NotesDialog VerticalScroll { height: auto; max-height: 85vh; }
+    """
+    BINDINGS = [Binding("n", "cancel", "Close", show=False)]
+
+    def __init__(self, heading: str, text: Content) -> None:
+        super().__init__(heading)
+        self._text = text
+
+    def body(self) -> ComposeResult:
+        with VerticalScroll():
+            yield Static(self._text)

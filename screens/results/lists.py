@@ -1,0 +1,135 @@
+"""A cell's conversations, and the instructions on which models get most lost."""
+
+from collections.abc import Callable, Sequence, Set
+from typing import Generic, NamedTuple, TypeVar
+
+from textual.content import Content
+
+from screens.results.shading import MUTED, marked, shade
+from screens.text import literal, one_line
+from screens.widgets.paged_list import PagedList
+from sharding.analysis.audit_tables import counted
+from sharding.analysis.audit_types import Estimate
+from sharding.analysis.report_tables import figure
+from sharding.analysis.report_types import Cell, Lost, Results, Run
+
+Item = TypeVar("Item")
+
+_VERDICTS: dict[float | None, tuple[str, str]] = {
+    None: ("?", MUTED),
+    0: ("✗", "$text-error"),
+    1: ("✓", "$text-success"),
+}
+
+
+class Place(NamedTuple):
+    seq: int
+
+
+class RankedList(PagedList[Place], Generic[Item]):
+    """Items held in memory, whose cursor follows its item when the ranking changes."""
+
+    def __init__(
+        self, draw: Callable[[Item, int], Content], identity: Callable[[Item], object], id: str
+    ) -> None:
+        super().__init__(self._places, lambda at, width: draw(self._items[at.seq], width), id=id)
+        self._items: Sequence[Item] = ()
+        self._identity = identity
+
+    @property
+    def item(self) -> Item | None:
+        return self._items[self.current.seq] if self.current else None
+
+    def fill(self, items: Sequence[Item], *, keep: bool = True) -> None:
+        was = self._identity(self.item) if keep and self.item is not None else None
+        self._items = items
+        same = (n for n, item in enumerate(items) if self._identity(item) == was)
+        self.reload(0 if was is None else next(same, 0))
+
+    def _places(self, limit: int, after: int = -1, before: int | None = None) -> list[Place]:
+        every = range(len(self._items))
+        found = (
+            every[max(0, after + 1) :][:limit]
+            if before is None
+            else every[: max(0, before)][-limit:]
+        )
+        return [Place(n) for n in found]
+
+
+class Scored(NamedTuple):
+    score: float | None
+    run: Run
+    assistant: str
+    """Named only in a pooled cell."""
+
+
+class Conversations(RankedList[Scored]):
+    def __init__(self) -> None:
+        super().__init__(_conversation, lambda scored: scored.run.id, "conversations")
+        self._cell_id: str | None = None
+
+    def show(self, cell: Cell | None, results: Results, blind: Set[str]) -> None:
+        report = results.report
+        runs = results.runs[cell.id] if cell else []
+        names = {} if cell and cell.condition else report.conditions
+        listed = [
+            Scored(
+                run.score(report.score, report.view),
+                run,
+                names[run.condition_id].assistant if names else "",
+            )
+            for run in runs
+            if run.id not in blind
+        ]
+        listed.sort(key=lambda s: (s.score is None, s.score or 0, s.run.task_id, s.run.at))
+        hidden = len(runs) - len(listed)
+        self.border_title = f"{counted(len(listed), 'conversation')}, worst first"
+        self.border_subtitle = f"{hidden:,} left out until your blind audit" if hidden else ""
+        self.empty = "" if runs else "Move to a task's figure to see its conversations."
+        cell_id = cell.id if cell else None
+        self.fill(listed, keep=cell_id == self._cell_id)
+        self._cell_id = cell_id
+
+
+class MostLost(RankedList[Lost]):
+    HEADER = "   drop   FULL  CONCAT  SHARDED   runs  instruction"
+
+    def __init__(self) -> None:
+        super().__init__(_lost, lambda lost: (lost.task, lost.instruction_id, lost.task_id), "lost")
+        self.empty = "No instruction scores lower in SHARDED than in FULL, or none has run in both."
+
+
+def _conversation(scored: Scored, width: int) -> Content:
+    score, run, assistant = scored
+    mark, style = _VERDICTS.get(score, ("~", "$text-warning"))
+    finished = run.state == "finished"
+    facts = {
+        run.state: not finished,
+        "not scored": finished and score is None and not run.disputed,
+        "disputed": run.disputed,
+        "outcome unknown": run.unknown,
+        "truncated": run.truncated,
+        "extraction failed": run.failed_extractions,
+        counted(run.attempts, "attempt") if run.attempts else "no attempt": finished,
+    }
+    return Content.assemble(
+        (f"{mark} {figure(None if score is None else 100 * score):>5}  ", style),
+        _padded(run.task_id, min(32, width * 2 // 5)),
+        _padded(assistant, min(24, width // 4)) if assistant else "",
+        literal(", ".join(fact for fact, holds in facts.items() if holds), MUTED),
+    )
+
+
+def _lost(lost: Lost, width: int) -> Content:
+    kept = 100 * lost.sharded / lost.full
+    mark, style = shade(Estimate(value=kept, low=kept, high=kept))
+    return Content.assemble(
+        marked(mark, figure(lost.full - lost.sharded)).stylize_before(style),
+        f"{figure(lost.full):>6}{figure(lost.concat):>8}{figure(lost.sharded):>9}{lost.n:>7,}  ",
+        one_line(lost.task_id),
+        one_line(lost.task if lost.instruction_id else "logs only", MUTED).pad_left(2),
+    )
+
+
+def _padded(text: str, width: int) -> Content:
+    return one_line(text).truncate(max(1, width), ellipsis=True, pad=True).pad_right(1)

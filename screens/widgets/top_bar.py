@@ -11,7 +11,7 @@ from screens.bench import Bench
 from screens.text import money, one_line
 from sharding.value import LicError
 
-PAGES = {"curate": "f2", "converse": "f3", "audit": "f4"}
+PAGES = {"curate": "f2", "converse": "f3", "audit": "f4", "results": "f5"}
 """The main screens and their keys."""
 
 

@@ -1,0 +1,216 @@
+"""The plots of a report, one at a time, for all models and tasks or for one."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import ClassVar
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.content import Content
+from textual.widget import Widget
+from textual.widgets import Select, Static
+from textual.worker import get_current_worker
+
+from screens.bench import Bench
+from screens.results.plots_drawing import drawn
+from screens.text import literal, one_line
+from sharding.analysis.charts.chart import Chart
+from sharding.analysis.report_types import Results
+from sharding.value import LicError
+from storage.charts import charts
+
+_Choice = tuple[str | None, str | None]
+"""An assistant and a task. None is all of them."""
+
+
+class _SupersededError(Exception):
+    """Nobody waits for these charts any more."""
+
+
+class _Picker(Select[int]):
+    """Its values are positions, as no name can be set aside to mean "all"."""
+
+    def __init__(self, first: str, id: str) -> None:
+        super().__init__([(first, 0)], allow_blank=False, compact=True, id=id)
+        self.names: Sequence[str] = (first,)
+
+    @property
+    def position(self) -> int:
+        return self.selection or 0
+
+    @property
+    def narrowed_to(self) -> str | None:
+        return self.names[self.position] if self.position else None
+
+    def offer(self, names: Sequence[str]) -> None:
+        if list(names) != list(self.names):
+            chosen, self.names = self.narrowed_to, names
+            with self.prevent(Select.Changed):
+                self.set_options((one_line(name), n) for n, name in enumerate(names))
+                self.value = names.index(chosen, 1) if chosen in names[1:] else 0
+                self.mutate_reactive(_Picker.value)
+
+    def step(self, by: int) -> None:
+        self.value = (self.position + by) % len(self.names)
+
+
+class _Canvas(Widget):
+    shown: Chart | str = ""
+
+    def draw(self, shown: Chart | str) -> None:
+        self.shown = shown
+        self.refresh(layout=True)
+
+    def render(self) -> Content:
+        return self._content(self.size.width)
+
+    def get_content_height(self, container: object, viewport: object, width: int) -> int:
+        return self._content(width).get_height(self.styles, width)  # type: ignore[arg-type]
+
+    def _content(self, width: int) -> Content:
+        return literal(self.shown) if isinstance(self.shown, str) else drawn(self.shown, width)
+
+
+class Plots(Vertical, can_focus=True):
+    DEFAULT_CSS = """
+    Plots > Horizontal { height: 1; }
+    Plots Select { width: 1fr; max-width: 36; margin-left: 1; }
+    Plots #plot-chart { width: 43; max-width: 43; margin-left: 0; }
+    Plots SelectCurrent #label { text-wrap: nowrap; text-overflow: ellipsis; }
+    Plots:focus #plot-chart SelectCurrent { text-style: bold; background: $primary 40%; }
+    Plots #plot-status { height: 1; padding: 0 1; color: $text-muted; }
+    Plots > VerticalScroll { padding-left: 1; scrollbar-gutter: stable; }
+    Plots _Canvas { height: auto; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding(
+            "right",
+            "step('chart', 1)",
+            "Plot",
+            key_display="←→",
+            tooltip="Show the next plot",
+            id="plots.next",
+        ),
+        Binding(
+            "left",
+            "step('chart', -1)",
+            "Previous plot",
+            show=False,
+            tooltip="Show the previous plot",
+            id="plots.previous",
+        ),
+        Binding(
+            "m", "step('model', 1)", "Model", tooltip="Plot the next model alone", id="plots.model"
+        ),
+        Binding(
+            "k", "step('task', 1)", "Task", tooltip="Plot the next task alone", id="plots.task"
+        ),
+        Binding("down", "scroll_plot('down')", "Scroll down", show=False, id="plots.down"),
+        Binding("up", "scroll_plot('up')", "Scroll up", show=False, id="plots.up"),
+        Binding("pagedown", "scroll_plot('page_down')", show=False),
+        Binding("pageup", "scroll_plot('page_up')", show=False),
+    ]
+
+    def __init__(self, bench: Bench, *, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._bench = bench
+        self._results: Results | None = None
+        self._made: dict[_Choice, list[Chart]] = {}
+        self._working = False
+        self._choice: _Choice = (None, None)
+        self._showing: object = None
+        self._chart = _Picker("Plots", "plot-chart")
+        self._model = _Picker("all models", "plot-model")
+        self._task_picker = _Picker("all tasks", "plot-task")
+        self._status = Static(id="plot-status")
+        self._canvas = _Canvas()
+
+    def compose(self) -> ComposeResult:
+        yield Horizontal(self._chart, self._model, self._task_picker)
+        yield self._status
+        yield VerticalScroll(self._canvas, can_focus=False)
+
+    def show(self, results: Results) -> None:
+        """Nothing is read until the widget is on the screen."""
+        if results is not self._results:
+            self._results, self._made = results, {}
+            self._update()
+
+    def on_show(self) -> None:
+        self._update()
+
+    def action_step(self, name: str, by: int) -> None:
+        self.query_one(f"#plot-{name}", _Picker).step(by)
+
+    def action_scroll_plot(self, way: str) -> None:
+        getattr(self.query_one(VerticalScroll), f"scroll_{way}")(animate=False)
+
+    @on(Select.Changed)
+    def _picked(self, event: Select.Changed) -> None:
+        event.stop()
+        if self.has_focus_within:
+            self.focus()
+        self.query_one(VerticalScroll).scroll_home(animate=False)
+        self._update()
+
+    def _update(self) -> None:
+        if self._results is None or not self.is_mounted or not self.is_on_screen:
+            return
+        report = self._results.report
+        self._model.offer(["all models", *sorted({cell.assistant for cell in report.cells})])
+        self._task_picker.offer(["all tasks", *report.tasks])
+        self._choice = self._model.narrowed_to, self._task_picker.narrowed_to
+        if made := self._made.get(self._choice):
+            self._draw(made, self._key())
+            self._status.update("")
+            return
+        if self._showing != self._key():
+            self._canvas.draw("")
+        self._status.update("Reading the conversations…")
+        if not self._working:
+            self._working = True
+            self.run_worker(self._compute(self._results), group="plots")
+
+    def _key(self) -> object:
+        """What a plot is of. Newer results of the same kind may replace it without a blank."""
+        report = self._results and self._results.report
+        return report and (self._choice, report.score, report.view)
+
+    def _draw(self, made: Sequence[Chart], key: object) -> None:
+        self._chart.offer([f"{n}/{len(made)} {chart.title}" for n, chart in enumerate(made, 1)])
+        self._canvas.draw(made[self._chart.position])
+        self._showing = key
+
+    async def _compute(self, results: Results) -> None:
+        """Newer results do not interrupt it, or a running batch would keep every plot away."""
+        choice, key, store = self._choice, self._key(), self._made
+        worker, loop = get_current_worker(), asyncio.get_running_loop()
+
+        def progress(done: int, total: int) -> None:
+            if worker.is_cancelled or self._key() != key:
+                raise _SupersededError
+            said = f"Reading the conversations… {done:,} of {total:,}"
+            loop.call_soon_threadsafe(self._status.update, said)
+
+        try:
+            store[choice] = await asyncio.to_thread(
+                charts,
+                self._bench.study,
+                results,
+                assistant=choice[0],
+                task=choice[1],
+                on_progress=progress,
+            )
+            if self._key() == key:
+                self._draw(store[choice], key)
+        except _SupersededError:
+            pass
+        except LicError as error:
+            self._status.update("")
+            self._canvas.draw(str(error))
+            return
+        finally:
+            self._working = False
+        self._update()

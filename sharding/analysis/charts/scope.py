@@ -1,0 +1,145 @@
+"""Which conversations a plot rests on, and the words that say so."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeVar
+
+from sharding.analysis.charts.chart import sentences
+from sharding.analysis.report_types import Cell, Results, Run
+from sharding.conversation import Condition
+from sharding.curation.gradual import is_variant
+
+K = TypeVar("K", bound=Hashable)
+
+
+class Unit(NamedTuple):
+    """One model on one instruction."""
+
+    task: str
+    instruction: str
+    assistant: str
+
+
+Scores = dict[Unit, list[float]]
+"""The scores of each unit's runs, from 0 to 100."""
+
+
+class Scope:
+    """The cells of a report that belong to one assistant and task, or to all."""
+
+    def __init__(self, results: Results, assistant: str | None, task: str | None) -> None:
+        self.report, self._runs = results
+        self._cells = [
+            cell
+            for cell in self.report.cells
+            if assistant in (None, cell.assistant) and task in (None, cell.task) and cell.n
+        ]
+        automatic = [cell for cell in self._cells if not self._apart(cell)]
+        self.variants = [cell for cell in automatic if is_variant(self.runs(cell)[0].task_id)]
+        self.ordinary = [cell for cell in automatic if not is_variant(self.runs(cell)[0].task_id)]
+        self.main = self.one_setting(self.ordinary or self._largest_setting(), lambda c: c.mode)
+
+    def runs(self, cell: Cell) -> list[Run]:
+        return self._runs[cell.id]
+
+    def condition(self, cell: Cell) -> Condition:
+        return self.report.conditions[cell.condition]
+
+    def score(self, run: Run) -> float | None:
+        score = run.score(self.report.score, self.report.view)
+        return None if score is None else 100 * score
+
+    def scores(self, cells: Iterable[Cell]) -> Scores:
+        scores: Scores = defaultdict(list)
+        for cell in cells:
+            for run in self.runs(cell):
+                if (score := self.score(run)) is not None:
+                    scores[Unit(cell.task, run.instruction, cell.assistant)].append(score)
+        return dict(scores)
+
+    def in_mode(self, *modes: str) -> list[Cell]:
+        return [cell for cell in self.main if cell.mode in modes]
+
+    def one_setting(
+        self, cells: Iterable[Cell], slot: Callable[[Cell], Hashable], free: Collection[str] = ()
+    ) -> list[Cell]:
+        """For each model and task, cells whose conditions differ only in mode, user and `free`.
+
+        Each `slot` keeps one cell. With `free`, the setting that fills most slots wins.
+        """
+        ignored = {"mode", "user", "user_model", "user_temperature", *free}
+        families: dict[tuple[str, str], dict[str, dict[Hashable, Cell]]] = defaultdict(dict)
+        for cell in sorted(cells, key=self._rank):
+            family = self.condition(cell).model_dump_json(exclude=ignored | {"assistant", "system"})
+            family += self.condition(cell).system
+            families[cell.assistant, cell.task].setdefault(family, {})[slot(cell)] = cell
+
+        def rank(slots: dict[Hashable, Cell]) -> tuple[int, bool, bool, int]:
+            own = slots.values()
+            return (
+                len(slots) if free else 0,
+                any(not cell.setting for cell in own),
+                any(self.condition(cell).temperature == 1 for cell in own),
+                sum(cell.n for cell in own),
+            )
+
+        return [
+            c for key in sorted(families) for c in max(families[key].values(), key=rank).values()
+        ]
+
+    def described(self, cells: Sequence[Cell], *, scored: bool = True) -> str:
+        """The models, tasks and settings of `cells`, and what of their modes was left out."""
+        if not cells:
+            return ""
+        models, tasks = ({getattr(c, name) for c in cells} for name in ("assistant", "task"))
+        who = next(iter(models)) if len(models) == 1 else f"{len(models)} models together"
+        settings = sorted({cell.setting or "plain" for cell in cells})
+        used, slots = {c.id for c in cells}, {c.mode for c in cells}
+        left = sum(c.n for c in self._cells if c.mode in slots and c.id not in used)
+        view = "audited" if self.report.view == "audited" else "machine"
+        return sentences(
+            f"Of {who}, on {', '.join(sorted(tasks))}.",
+            f"{self.report.score.title()} attempt, {view} scores." if scored else "",
+            "The audit corrects only the table."
+            if scored and self.report.view == "corrected"
+            else "",
+            f"Rows used: {'; '.join(settings)}." if settings != ["plain"] else "",
+            f"Conversations left out for their other settings: {left:,}." if left else "",
+        )
+
+    def _apart(self, cell: Cell) -> bool:
+        return (
+            self.runs(cell)[0].purpose in ("fork", "verify")
+            or self.condition(cell).user in ("person", "mixed")
+            or "earlier revision" in cell.setting
+        )
+
+    def _largest_setting(self) -> list[Cell]:
+        by_setting: dict[str, list[Cell]] = defaultdict(list)
+        for cell in self._cells:
+            by_setting[cell.setting].append(cell)
+        return max(by_setting.values(), key=lambda cells: sum(c.n for c in cells), default=[])
+
+    def _rank(self, cell: Cell) -> tuple[bool, bool, bool, int]:
+        condition = self.condition(cell)
+        simulated = condition.user == "simulator"
+        return not cell.setting, simulated, condition.user_temperature == 1, cell.n
+
+
+def shared(groups: Mapping[K, Scores], first: Sequence[K] = ()) -> dict[K, Scores]:
+    """The groups on the units that they all have.
+
+    Groups join in the order of `first`, then by size. One that would cost more than half of
+    the units is dropped, so that a small side run does not shrink the whole comparison. The
+    first two are the comparison itself, and need only overlap.
+    """
+    order = [key for key in first if key in groups]
+    order += sorted((k for k in groups if k not in order), key=lambda k: -len(groups[k]))
+    kept: list[K] = []
+    units: set[Unit] = set()
+    for key in order:
+        common = units & groups[key].keys() if kept else set(groups[key])
+        if common and (len(kept) < 2 or 2 * len(common) >= len(units)):
+            kept.append(key)
+            units = common
+    return {key: {unit: groups[key][unit] for unit in units} for key in groups if key in kept}

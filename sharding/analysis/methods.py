@@ -34,6 +34,8 @@ _RATES = {
     "score": "correct scores",
     "valid": "valid conversations",
 }
+_NO_MODELS = {"", "user NA, judge NA"}
+"""The authors' single-turn logs have "NA" in both places."""
 
 Held = Sequence[tuple[Run, Condition]]
 
@@ -113,7 +115,7 @@ def _imported(runs: Sequence[Run], total: int) -> Iterable[str]:
         f"{which} came from imported logs, in which temperatures, token caps, seeds and prompts "
         "are not recorded."
     )
-    if named := sorted({run.other_models for run in runs} - {""}):
+    if named := sorted({run.other_models for run in runs} - _NO_MODELS):
         yield f"The logs name these other models: {'; '.join(named)}."
 
 

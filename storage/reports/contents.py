@@ -87,6 +87,13 @@ def cell_notes(report: Report) -> dict[str, int]:
     return {note: number for number, note in enumerate(notes, start=1)}
 
 
+def general_notes(report: Report) -> list[str]:
+    """The report's own notes, and those that hold for every cell."""
+    cells = [cell for _, cell in listed_cells(report)]
+    shared = [note for note in cell_notes(report) if all(note in cell.notes for cell in cells)]
+    return [*report.notes, *shared]
+
+
 def metrics(report: Report) -> Table:
     rows = [
         (

@@ -42,9 +42,10 @@ _TYPESET = re.compile(r"[ -~]|(?![ĦħĸĿŀŉŦŧ])[À-ž]")
 """What the T1 encoding has. Anything else would stop pdflatex."""
 _LIGATURE = re.compile(r"([-,'])(?=\1)")
 _SHADES = ("FDEEE7", "FBD9CA", "F7BEA6", "F2A083", "EA8062")
-_MOST_COLUMNS = 12
+_MOST_COLUMNS = 14
 _MOST_LINES = 40
 _UNBROKEN = 24
+_NARROW = 15
 _WIDEST = 36
 _FLOATS_AT_ONCE = 12
 
@@ -73,15 +74,21 @@ def write_latex(file: TextIO, study: Study, results: Results) -> None:
         **{metric: list(_grid(contents.grid(report, metric))) for metric in METRICS},
         **{table.title.lower(): [_plain(table)] for table in tables},
     }
-    blocks = [_HEAD, rf"\paragraph{{Methods.}} {escape(methods(results, audit))}"]
+    blocks = [_HEAD, _paragraph("Methods", [methods(results, audit)])]
     notes = [*report.notes, *(note for table in tables for note in table.warnings)]
     if notes:
-        blocks.append("\n".join([r"\paragraph{Notes on the tables.}", *map(escape, notes)]))
+        blocks.append(_paragraph("Notes on the tables", notes))
     floats = [block for name, bodies in named.items() for block in _floats(name, bodies)]
     for number, block in enumerate(floats, start=1):
         # LaTeX stops when too many floats wait for a place.
         blocks.append(block if number % _FLOATS_AT_ONCE else block + "\n\\clearpage")
     print("\n\n".join(blocks), file=file)
+
+
+def _paragraph(title: str, sentences: Iterable[str]) -> str:
+    """Names of models hyphenate badly, so the lines are allowed to stretch."""
+    text = "\n".join(map(escape, sentences))
+    return f"\\paragraph{{{title}.}}\n{text}\n{{\\emergencystretch=3em\\par}}"
 
 
 def _letters(word: str) -> Iterator[str]:
@@ -125,12 +132,14 @@ def _grid(grid: Grid) -> Iterator[_Body]:
 
 def _column_parts(grid: Grid) -> list[list[int]]:
     """A wide table is split between modes, and inside one only if it alone is too wide."""
+    longest = max((len(name) for _, name in grid.columns), default=0)
+    most = _MOST_COLUMNS // (1 + min(longest, _WIDEST) // _NARROW)
     parts: list[list[int]] = []
     for _, members in groupby(range(len(grid.columns)), key=lambda at: grid.columns[at][0]):
         group = list(members)
-        for start in range(0, len(group), _MOST_COLUMNS):
-            piece = group[start : start + _MOST_COLUMNS]
-            if parts and len(parts[-1]) + len(piece) <= _MOST_COLUMNS:
+        for start in range(0, len(group), most):
+            piece = group[start : start + most]
+            if parts and len(parts[-1]) + len(piece) <= most:
                 parts[-1] += piece
             else:
                 parts.append(piece)

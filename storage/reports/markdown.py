@@ -29,7 +29,7 @@ def write_markdown(file: TextIO, study: Study, results: Results) -> None:
             ("Assistant", *(f"{group} {name}" for group, name in main.columns)),
             [(line.name, *(of.text for of in line.figures)) for line in main.lines],
             main.caption,
-            report.notes,
+            contents.general_notes(report),
         ),
         contents.metrics(report),
         contents.counts(report),

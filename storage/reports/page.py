@@ -3,6 +3,8 @@
 from itertools import groupby
 from typing import TextIO
 
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
 from sharding.analysis import audit_tables
 from sharding.analysis.methods import methods
 from sharding.analysis.metrics import METRICS
@@ -10,16 +12,13 @@ from sharding.analysis.report_tables import counts_line, figure
 from sharding.analysis.report_types import Results
 from sharding.value import now
 from sharding.visible import visible
+from storage.charts import charts
 from storage.reports import contents, plot
 from storage.reports.examples import around_answer, examples
 from storage.study import Study
 
 
 def write_page(file: TextIO, study: Study, results: Results) -> None:
-    from jinja2 import Environment, PackageLoader, StrictUndefined
-
-    from storage.charts import charts
-
     environment = Environment(
         loader=PackageLoader("storage.reports"),
         autoescape=True,

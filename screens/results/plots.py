@@ -50,7 +50,7 @@ class _Picker(Select[int]):
             with self.prevent(Select.Changed):
                 self.set_options((one_line(name), n) for n, name in enumerate(names))
                 self.value = names.index(chosen, 1) if chosen in names[1:] else 0
-                self.mutate_reactive(_Picker.value)
+                self.mutate_reactive(_Picker.value)  # type: ignore[misc]
 
     def step(self, by: int) -> None:
         self.value = (self.position + by) % len(self.names)

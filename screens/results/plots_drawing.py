@@ -26,7 +26,7 @@ class _Pen(NamedTuple):
 class _Bar(NamedTuple):
     label: str
     value: float | None
-    count: int
+    n: int
     pen: _Pen
 
 
@@ -62,7 +62,7 @@ def _grouped(chart: Chart, pens: Sequence[_Pen], width: int) -> Iterator[Content
     names = _widest([name for name, _ in groups], width // 3)
     labels = _widest([bar.label for bar in bars], width // 3)
     values = max(len(chart.shown(bar.value)) for bar in bars)
-    counts = max(len(f"n={bar.count:,}") for bar in bars)
+    counts = max(len(f"n={bar.n:,}") for bar in bars)
     room = max(4, width - names - labels - values - counts - 7)
     top = chart.top or max(bar.value or 0 for bar in bars) or 1
     for name, own in groups:
@@ -80,7 +80,7 @@ def _grouped(chart: Chart, pens: Sequence[_Pen], width: int) -> Iterator[Content
                 _fitted(heading, names + 2),
                 _fitted(one_line(bar.label), labels),
                 f" {chart.shown(bar.value):>{values}} ",
-                (f"{f'n={bar.count:,}':<{counts}} │", _MUTED),
+                (f"{f'n={bar.n:,}':<{counts}} │", _MUTED),
                 bar.pen.bar(cells),
             )
             heading = Content()
@@ -112,6 +112,7 @@ def _stacked(chart: Chart, pens: Sequence[_Pen], width: int) -> Iterator[Content
             if series.values[n]
         ]
         yield from (Content(" " * (labels + 2)) + line for line in _flowed(keys, room))
+        yield Content()
 
 
 def _flowed(items: Sequence[Content], width: int) -> list[Content]:

@@ -244,7 +244,8 @@ def test_public_logs_give_the_tables_scores_and_a_direct_count_of_first_attempts
         for entry in log["trace"] if log["conv_type"] in ("sharded", "lazy") else ():
             turns += entry["role"] == "assistant"
             if entry["role"] == "log" and entry["content"]["type"] == "answer-evaluation":
-                scores[turns] = 100 * entry["content"]["score"]
+                judged = entry["content"]
+                scores[turns] = 100 * (judged["score"] or judged["is_correct"] or 0)
         if scores:
             fifth = next(n for n in range(5) if 5 * min(scores) <= (n + 1) * turns)
             fifths[fifth].append(max(scores.values()))

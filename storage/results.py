@@ -49,13 +49,11 @@ def results(
 
 
 def _corrector(study: Study) -> Correct:
-    """From the newest sample with a commit, for cells that have not changed since its draw."""
-    for sample in reversed(study.samples.all()):
-        audited, population = study.samples.evidence(sample.id)
-        if any(item.commits for item in audited):
-            break
-    else:
+    """It corrects only the cells that have not changed since the sample was drawn."""
+    sample = study.samples.most_audited()
+    if sample is None:
         return lambda _: None
+    audited, population = study.samples.evidence(sample.id)
     sampled = differences(audited)
     frozen = {(group.task, group.condition_id): group for group in population}
 

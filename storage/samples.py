@@ -201,6 +201,12 @@ class Samples:
                 if item.awaits(annotator)
             }
 
+    def most_audited(self) -> Sample | None:
+        """The one that reports rest on, so that a fresh draw does not displace a finished audit."""
+        done = [(sum(bool(i.committed_by) for i in self.items(s.id)), s) for s in self.all()]
+        count, sample = max(reversed(done), key=lambda pair: pair[0], default=(0, None))
+        return sample if count else None
+
     def stats(self, sample_id: str) -> SampleStats:
         return sample_stats(*self.evidence(sample_id))
 

@@ -42,9 +42,11 @@ def report(
     annotator: Annotator = None,
 ) -> None:
     """Performance, aptitude and unreliability, by model, mode and task."""
-    from storage.reports import report_json
+    from storage.reports import check_target, report_json
 
     async def work(bench: Workbench) -> None:
+        if out:
+            check_target(out)
         chosen: dict[str, Any] = {"attempt": score, "view": view, "tasks": tuple(task or ())}
         with shell.counting("Reading conversations") as count:
             results = await bench.results(starter=starter, on_progress=count, **chosen)

@@ -158,7 +158,9 @@ class _Table:
                 if lost.n > found.get((key.task, instruction), lost.but(n=0)).n:
                     found[key.task, instruction] = lost
         losing = (lost for lost in found.values() if lost.sharded < lost.full)
-        return tuple(sorted(losing, key=lambda x: (x.sharded - x.full, x.task_id))[:_MOST_LOST])
+        # A drop is discounted where it rests on few runs, or one unlucky run would lead the list.
+        ranked = sorted(losing, key=lambda x: ((x.sharded - x.full) * x.n / (x.n + 2), x.task_id))
+        return tuple(ranked[:_MOST_LOST])
 
     def _scores_of(self, runs: Sequence[Run]) -> Scores:
         scores: dict[Unit, list[float]] = defaultdict(list)
@@ -270,12 +272,20 @@ def _notes(cells: Mapping[Key, list[Run]], view: View) -> tuple[str, ...]:
         "machine": [],
         "audited": ["Audited scores hold people's corrections, and leave out disputed ones."],
         "corrected": [
-            "Only performance is corrected, from the newest audited sample. Aptitude, "
+            "Only performance is corrected, from the most audited sample. Aptitude, "
             "unreliability and retention are the machine's."
         ],
     }[view]
     if len({key.line for key in cells}) > 1:
         notes.append("Conversations held under other settings are in rows of their own.")
+    tasks: dict[str, set[str]] = defaultdict(set)
+    for key in cells:
+        tasks[key.assistant].add(key.task)
+    if len({frozenset(of) for of in tasks.values()}) > 1:
+        notes.append(
+            "The models did not all run the same tasks, so their overall retention is not "
+            "comparable: each task counts once in it, however few its conversations."
+        )
     if missing := sum(run.state != "finished" for runs in cells.values() for run in runs):
         notes.append(f"{missing:,} failed or unfinished conversations have no score, not 0.")
     return tuple(notes)

@@ -10,7 +10,7 @@ from sharding.analysis.report_types import Results
 from sharding.value import LicError
 from storage.atomic import writing
 from storage.reports.cells_csv import write_cells
-from storage.reports.contents import newest_audit
+from storage.reports.contents import leading_audit
 from storage.reports.latex import write_latex
 from storage.reports.markdown import write_markdown
 from storage.reports.page import write_page
@@ -18,7 +18,7 @@ from storage.study import Study
 
 
 def report_json(study: Study, results: Results) -> dict[str, Any]:
-    paragraph = methods(results, newest_audit(study))
+    paragraph = methods(results, leading_audit(study))
     return results.report.model_dump(mode="json") | {"methods": paragraph}
 
 

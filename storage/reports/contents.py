@@ -137,12 +137,9 @@ def most_lost(report: Report, limit: int = 15) -> Table:
     )
 
 
-def newest_audit(study: Study) -> SampleStats | None:
-    """Of the newest sample in which a conversation has been committed."""
-    for sample in reversed(study.samples.all()):
-        if any(item.committed_by for item in study.samples.items(sample.id)):
-            return study.samples.stats(sample.id)
-    return None
+def leading_audit(study: Study) -> SampleStats | None:
+    sample = study.samples.most_audited()
+    return study.samples.stats(sample.id) if sample else None
 
 
 def numeric(table: Table) -> list[bool]:

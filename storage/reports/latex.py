@@ -65,7 +65,7 @@ def escape(text: str) -> str:
 
 
 def write_latex(file: TextIO, study: Study, results: Results) -> None:
-    report, audit = results.report, contents.newest_audit(study)
+    report, audit = results.report, contents.leading_audit(study)
     counts = contents.counts(report)
     tables = [contents.metrics(report), counts]
     if audit:

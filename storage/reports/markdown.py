@@ -21,7 +21,7 @@ def escape(text: str) -> str:
 
 
 def write_markdown(file: TextIO, study: Study, results: Results) -> None:
-    report, audit = results.report, contents.newest_audit(study)
+    report, audit = results.report, contents.leading_audit(study)
     main = contents.grid(report, "performance")
     tables = [
         Table(

@@ -36,7 +36,7 @@ def write_page(file: TextIO, study: Study, results: Results) -> None:
         groups=_groups,
         counted=audit_tables.counted,
     )
-    report, audit = results.report, contents.newest_audit(study)
+    report, audit = results.report, contents.leading_audit(study)
     page = environment.get_template("page.html").generate(
         name=study.path.stem,
         day=now()[:10],

@@ -21,6 +21,10 @@ def heading(spot: Spot) -> Content:
     return one_line(" · ".join(filter(None, [*parts, spot.row.setting])))
 
 
+def extent(cell: Cell) -> str:
+    return f"{cell.n:,} scored on {counted(cell.instructions, 'instruction')}"
+
+
 def describe(spot: Spot, report: Report, metric: str, *, roomy: bool) -> Content:
     if spot.cell:
         blocks = [*_cell(spot.cell, report), _modes(spot, report, metric) if roomy else []]
@@ -43,13 +47,12 @@ def _cell(cell: Cell, report: Report) -> list[list[Content]]:
         compared.append(_line("vs FULL", literal("no scored instruction in common", MUTED)))
     if cell.versus_simulator:
         compared.append(_versus("simulator", cell.versus_simulator))
-    scored = f"{cell.n:,} scored on {counted(cell.instructions, 'instruction')}; "
     condition = report.conditions.get(cell.condition)
     held = _condition(condition) if condition else "pooled: each model and instruction counts once"
     return [
         metrics,
         compared,
-        [_line("conversations", literal(scored + counts_line(cell.counts)))],
+        [_line("conversations", literal(counts_line(cell.counts)))],
         [literal(f"! {note}", "$text-warning") for note in cell.notes],
         [_line("condition", literal(held))],
     ]

@@ -114,8 +114,8 @@ def _conversation(scored: Scored, width: int) -> Content:
     }
     return Content.assemble(
         (f"{mark} {figure(None if score is None else 100 * score):>5}  ", style),
-        _padded(run.task_id, min(32, width * 2 // 5)),
-        _padded(assistant, min(24, width // 4)) if assistant else "",
+        _padded(run.task_id, min(32, width // 3 if assistant else width * 2 // 5)),
+        _padded(assistant, min(24, width // 5)) if assistant else "",
         literal(", ".join(fact for fact, holds in facts.items() if holds), MUTED),
     )
 

@@ -182,6 +182,8 @@ class ResultsScreen(Page):
         parts = [literal(f"• {note}") for note in self._notes()]
         if self._view == "table" and (spot := self.grid.spot):
             cell = detail.describe(spot, shown.results.report, self._metric, roomy=False)
+            if spot.cell:
+                cell += f"\n{detail.extent(spot.cell)}"
             parts.insert(
                 0, Content.assemble(detail.heading(spot).stylize("bold"), "\n", cell, "\n")
             )
@@ -289,9 +291,9 @@ class ResultsScreen(Page):
             self.set_class(beside, "-beside")
             self.set_class(not beside, "-stacked")
             self.set_class(roomy, "-roomy")
-            pane = self.query_one("#detail")
+            pane, hint = self.query_one("#detail"), "" if roomy else " · n shows more"
             pane.border_title = detail.heading(spot)
-            pane.border_subtitle = "" if roomy or not spot.cell else "n shows it all"
+            pane.border_subtitle = detail.extent(spot.cell) + hint if spot.cell else ""
             text = detail.describe(spot, shown.results.report, self._metric, roomy=roomy)
             self.query_one("#cell", Static).update(text)
             self.conversations.show(spot.cell, shown.results, shown.blind)

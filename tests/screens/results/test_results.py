@@ -76,7 +76,8 @@ async def test_the_table_follows_the_metric_the_attempt_and_the_scores(studied):
     async with results(studied, "▆ 50.0") as pilot:
         await sees(pilot, "m[/INST] · SHARDED · math")
         await sees(pilot, "-50.0 points, keeps 50.0%")
-        await sees(pilot, "4 scored on 1 instruction; 4 finished")
+        await sees(pilot, "4 scored on 1 instruction")
+        await sees(pilot, "4 finished")
         await pilot.press("b")
         await sees(pilot, "█ 25.0")
         await pilot.press("m")

@@ -47,13 +47,15 @@ def _cell(cell: Cell, report: Report) -> list[list[Content]]:
         compared.append(_line("vs FULL", literal("no scored instruction in common", MUTED)))
     if cell.versus_simulator:
         compared.append(_versus("simulator", cell.versus_simulator))
+    # Whether a figure was corrected is its last note, and a small pane shows only the first.
+    notes = sorted(cell.notes, key=lambda note: "corrected" not in note.lower())
     condition = report.conditions.get(cell.condition)
-    held = _condition(condition) if condition else "pooled: each model and instruction counts once"
+    held = _condition(condition) if condition else "pooled over the models that share this setting"
     return [
         metrics,
         compared,
         [_line("conversations", literal(counts_line(cell.counts)))],
-        [literal(f"! {note}", "$text-warning") for note in cell.notes],
+        [literal(f"! {note}", "$text-warning") for note in notes],
         [_line("condition", literal(held))],
     ]
 

@@ -87,8 +87,9 @@ async def test_the_table_follows_the_metric_the_attempt_and_the_scores(studied):
         await sees(pilot, "last attempt · audited scores")
         await pilot.press("v")
         await sees(pilot, "best attempt · corrected scores")
-        await pilot.press("n")
         await sees(pilot, "Not corrected")
+        await pilot.press("n")
+        await sees(pilot, "Too few runs")
 
 
 @pytest.mark.parametrize(("key", "page"), [("enter", "converse"), ("a", "audit")])

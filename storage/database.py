@@ -75,6 +75,25 @@ class Database:
             self._watcher = self._watcher or self._connect()
             return int(self._watcher.execute("PRAGMA data_version").fetchone()[0])
 
+    def journal_mode(self) -> str:
+        """`wal`, or `delete` for the rollback journal."""
+        with self.read() as connection:
+            return str(connection.exec_driver_sql("PRAGMA journal_mode").scalar_one())
+
+    def check(self) -> list[str]:
+        """What is wrong with the file's pages and foreign keys. Empty if it is sound."""
+        try:
+            with self.read() as connection:
+                pages = connection.exec_driver_sql("PRAGMA quick_check(20)").scalars().all()
+                if pages != ["ok"]:
+                    return list(pages)
+                orphans = connection.exec_driver_sql(
+                    'SELECT "table", parent, count(*) FROM pragma_foreign_key_check GROUP BY 1, 2'
+                )
+                return [f"rows of {t} without their {parent}: {n}" for t, parent, n in orphans]
+        except StudyError as error:
+            return [str(error)]
+
     def close(self) -> None:
         if self._watcher:
             self._watcher.close()

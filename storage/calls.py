@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, insert, select
+from sqlalchemy import ColumnElement, Connection, column, func, insert, select, table
 
 from sharding.llm.model import Call
 from storage import tables
 from storage.database import Database
 
 CALL = tables.table_of(tables.CallRow)
+_SPEND = table("spend", *map(column, ("role", "calls", "tokens", "picodollars", "unknown_calls")))
 _ADD = insert(CALL).prefix_with("OR IGNORE")
 
 
@@ -38,9 +39,9 @@ class Calls:
 
     def spend(self, conversation_id: str | None = None) -> Spend:
         """Of one conversation, or of the whole study."""
-        query = select(*_totals())
-        if conversation_id:
-            query = query.where(CALL.c.conversation_id == conversation_id)
+        if not conversation_id:
+            return Spend(*map(sum, zip(*self.spend_by_role().values(), strict=True)))
+        query = select(*_totals()).where(CALL.c.conversation_id == conversation_id)
         with self._database.read() as connection:
             return Spend._make(connection.execute(query).one())
 
@@ -56,8 +57,10 @@ class Calls:
 
     def spend_by_role(self) -> dict[str, Spend]:
         with self._database.read() as connection:
-            rows = connection.execute(select(CALL.c.role, *_totals()).group_by(CALL.c.role))
-            return {role: Spend(*totals) for role, *totals in rows}
+            return {
+                row.role: Spend(row.calls, row.tokens, row.picodollars / 1e12, row.unknown_calls)
+                for row in connection.execute(select(_SPEND).order_by(_SPEND.c.role))
+            }
 
 
 def add_calls(connection: Connection, calls: Sequence[tuple[str | None, Call]]) -> None:

@@ -6,12 +6,21 @@ filtered and counted in SQL, and every write that affects them brings them up to
 
 from typing import Any
 
-from sqlalchemy import Index, Table
+from sqlalchemy import DDL, Index, Table, event, text
 from sqlmodel import Field, SQLModel
 
 from storage.columns import AnyJson, AnyText
 
 FORMAT_VERSION = 1
+RARE_OUTCOMES = {
+    "not scored": "state = 'finished' AND audited_best IS NULL",
+    "no attempt": "state = 'finished' AND attempts = 0",
+    "extraction failed": "failed_extractions > 0",
+    "corrected": "labelled = 1",
+    "disputed": "disputed = 1",
+}
+"""Each has a partial index, which SQLite uses only for a query that repeats these very terms."""
+NOT_ATTEMPT = "label != 'answer_attempt'"
 
 
 def table_of(row: type[SQLModel]) -> Table:
@@ -101,7 +110,13 @@ class ConditionRow(SQLModel, table=True):
 
 class ConversationRow(SQLModel, table=True):
     __tablename__ = "conversation"
-    __table_args__ = (Index("ix_conversation_runs", "instruction_id", "condition_id", "purpose"),)
+    __table_args__ = (
+        Index("ix_conversation_runs", "instruction_id", "condition_id", "purpose"),
+        *(
+            Index(f"ix_conversation_{name.replace(' ', '_')}", "seq", sqlite_where=text(terms))
+            for name, terms in RARE_OUTCOMES.items()
+        ),
+    )
 
     seq: int | None = Field(default=None, primary_key=True)
     id: str = Field(unique=True)
@@ -150,6 +165,7 @@ class TranscriptRow(SQLModel, table=True):
 
 class TurnRow(SQLModel, table=True):
     __tablename__ = "turn"
+    __table_args__ = (Index("ix_turn_label", "label", sqlite_where=text(NOT_ATTEMPT)),)
 
     conversation_id: str = Field(foreign_key="conversation.id", primary_key=True)
     number: int = Field(primary_key=True)
@@ -239,7 +255,7 @@ class ReplayRow(SQLModel, table=True):
 
 class CallRow(SQLModel, table=True):
     __tablename__ = "call"
-    __table_args__ = (Index("ix_call_spend", "role", "model", "cost"),)
+    __table_args__ = (Index("ix_call_model", "role", "model"),)
 
     id: str = Field(primary_key=True)
     conversation_id: str | None = Field(default=None, foreign_key="conversation.id", index=True)
@@ -254,6 +270,28 @@ class CallRow(SQLModel, table=True):
     seconds: float
     error: str | None = Field(default=None, sa_type=AnyText)
     at: str
+
+
+# Running totals of the calls, which are only ever added. SQLite keeps them, so the table is no
+# model: nothing else may write it, or copy it between studies. Whole picodollars add up to the
+# same sum in any order.
+_SPEND = (
+    """CREATE TABLE spend (
+        role TEXT NOT NULL PRIMARY KEY, calls INTEGER NOT NULL, tokens INTEGER NOT NULL,
+        picodollars INTEGER NOT NULL, unknown_calls INTEGER NOT NULL
+    ) WITHOUT ROWID""",
+    """CREATE TRIGGER add_to_spend AFTER INSERT ON call BEGIN
+        INSERT INTO spend VALUES (
+            new.role, 1, coalesce(new.prompt_tokens, 0) + coalesce(new.completion_tokens, 0),
+            round(coalesce(new.cost, 0) * 1e12), new.cost IS NULL AND new.error IS NULL
+        ) ON CONFLICT (role) DO UPDATE SET
+            calls = calls + 1, tokens = tokens + excluded.tokens,
+            picodollars = picodollars + excluded.picodollars,
+            unknown_calls = unknown_calls + excluded.unknown_calls;
+    END""",
+)
+for _statement in _SPEND:
+    event.listen(table_of(CallRow), "after_create", DDL(_statement))  # type: ignore[no-untyped-call]
 
 
 class DraftRow(SQLModel, table=True):

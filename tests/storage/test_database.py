@@ -22,9 +22,17 @@ def run_sql(path, sql):
 def test_the_migrations_lead_to_the_tables_of_a_new_study():
     with create_engine("sqlite://").connect() as connection:
         upgrade(connection)
-        context = MigrationContext.configure(connection)
+        modelled = {"include_name": lambda name, *_: name != "spend"}
+        context = MigrationContext.configure(connection, opts=modelled)
         assert compare_metadata(context, SQLModel.metadata) == []
         assert context.get_current_revision() == str(FORMAT_VERSION)
+
+        # Alembic compares neither triggers nor the terms of a partial index.
+        rest = "SELECT sql FROM sqlite_master WHERE type != 'table' AND sql > '' OR name = 'spend'"
+        migrated = connection.exec_driver_sql(rest).all()
+    Study(Path("new.db")).close()
+    new = run_sql(Path("new.db"), rest)
+    assert sorted(sql.split() for (sql,) in migrated) == sorted(sql.split() for (sql,) in new)
 
 
 @pytest.mark.parametrize(

@@ -140,7 +140,31 @@ def upgrade() -> None:
         sa.UniqueConstraint("id"),
     )
     op.create_index("ix_conversation_condition_id", "conversation", ["condition_id"])
+    op.create_index(
+        "ix_conversation_corrected", "conversation", ["seq"], sqlite_where=sa.text("labelled = 1")
+    )
+    op.create_index(
+        "ix_conversation_disputed", "conversation", ["seq"], sqlite_where=sa.text("disputed = 1")
+    )
+    op.create_index(
+        "ix_conversation_extraction_failed",
+        "conversation",
+        ["seq"],
+        sqlite_where=sa.text("failed_extractions > 0"),
+    )
     op.create_index("ix_conversation_link_key", "conversation", ["link_key"])
+    op.create_index(
+        "ix_conversation_no_attempt",
+        "conversation",
+        ["seq"],
+        sqlite_where=sa.text("state = 'finished' AND attempts = 0"),
+    )
+    op.create_index(
+        "ix_conversation_not_scored",
+        "conversation",
+        ["seq"],
+        sqlite_where=sa.text("state = 'finished' AND audited_best IS NULL"),
+    )
     op.create_index("ix_conversation_purpose", "conversation", ["purpose"])
     op.create_index(
         "ix_conversation_runs", "conversation", ["instruction_id", "condition_id", "purpose"]
@@ -212,7 +236,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_call_conversation_id", "call", ["conversation_id"])
-    op.create_index("ix_call_spend", "call", ["role", "model", "cost"])
+    op.create_index("ix_call_model", "call", ["role", "model"])
     op.create_table(
         "label",
         sa.Column("id", sa.String(), nullable=False),
@@ -304,3 +328,19 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("conversation_id", "number"),
     )
+    op.create_index(
+        "ix_turn_label", "turn", ["label"], sqlite_where=sa.text("label != 'answer_attempt'")
+    )
+    op.execute("""CREATE TABLE spend (
+        role TEXT NOT NULL PRIMARY KEY, calls INTEGER NOT NULL, tokens INTEGER NOT NULL,
+        picodollars INTEGER NOT NULL, unknown_calls INTEGER NOT NULL
+    ) WITHOUT ROWID""")
+    op.execute("""CREATE TRIGGER add_to_spend AFTER INSERT ON call BEGIN
+        INSERT INTO spend VALUES (
+            new.role, 1, coalesce(new.prompt_tokens, 0) + coalesce(new.completion_tokens, 0),
+            round(coalesce(new.cost, 0) * 1e12), new.cost IS NULL AND new.error IS NULL
+        ) ON CONFLICT (role) DO UPDATE SET
+            calls = calls + 1, tokens = tokens + excluded.tokens,
+            picodollars = picodollars + excluded.picodollars,
+            unknown_calls = unknown_calls + excluded.unknown_calls;
+    END""")

@@ -2,13 +2,19 @@ PYTHON ?= python3
 UV := $(shell command -v uv 2>/dev/null || echo .tools/bin/uv)
 RUN := $(UV) run --frozen
 
-.PHONY: run test lint install screenshots docs
+.PHONY: run test test-install bench lint install screenshots docs
 
 run: install
 	$(RUN) lic $(ARGS)
 
 test: install
 	$(RUN) pytest -n 2 --dist loadgroup $(ARGS)
+
+test-install: install
+	UV=$(abspath $(UV)) UV_CACHE_DIR=$$($(UV) cache dir) $(RUN) pytest -m install
+
+bench: install
+	for name in calls scale app faults; do $(RUN) python -m benchmarks.$$name $(ARGS) || exit; done
 
 lint: install
 	$(RUN) ruff check .

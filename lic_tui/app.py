@@ -5,15 +5,16 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
-from rich.traceback import Traceback
-from textual.app import App, SystemCommand
+from rich.console import RenderableType
+from textual.app import App, InvalidThemeError, SystemCommand
 from textual.binding import Binding
 from textual.message import Message
 from textual.screen import ModalScreen, Screen
+from textual.worker import WorkerFailed
 
 from lic_tui.workbench import Workbench
 from screens.help import HelpDialog, actions_of
-from screens.page import Go, Page
+from screens.page import Go, Page, tell
 from screens.widgets.model_progress import ModelProgress
 from screens.widgets.top_bar import PAGES
 from sharding.llm.local import Progress
@@ -29,27 +30,37 @@ class ModelProgressed(Message):
 class LicApp(App[None]):
     TITLE = "lic"
     BINDINGS = [
-        Binding("f1", "help", "Help", show=False, priority=True, id="app.help"),
-        *(
-            Binding(key, f"go('{page}')", page.title(), show=False, priority=True, id=f"app.{page}")
-            for page, key in PAGES.items()
-        ),
-        Binding("f8", "go('batches')", "Batches", show=False, priority=True, id="app.batches"),
-        Binding("f9", "settings", "Models", show=False, id="app.models", tooltip="Choose and test"),
-        Binding("ctrl+q", "quit", "Quit", show=False, priority=True, id="app.quit"),
+        Binding(key, action, name, show=False, priority=True, id=f"app.{name.lower()}", tooltip=tip)
+        for key, action, name, tip in (
+            ("f1", "help", "Help", "This screen's guide and keys"),
+            *((key, f"go('{page}')", page.title(), "Go there") for page, key in PAGES.items()),
+            ("f8", "go('batches')", "Batches", "Launch and follow many conversations"),
+            ("f9", "settings", "Models", "Choose and test the model of each role"),
+            ("ctrl+q", "quit", "Quit", "Everything is saved; running work can be resumed"),
+        )
     ]
 
     def __init__(self, bench: Workbench) -> None:
         super().__init__()
         self.bench = bench
+        self.crash: BaseException | None = None
         self._pages: set[str] = set()
 
     async def on_mount(self) -> None:
         self.bench.models.on_progress = self._model_progressed
-        with suppress(Exception):
+        with suppress(LicError, InvalidThemeError):
             self.theme = self.bench.study.drafts.get(self.bench.annotator, "theme") or self.theme
         self.theme_changed_signal.subscribe(self, lambda theme: self._remember("theme", theme.name))
+        if keys := self.bench.settings.keys:
+            self.set_keymap(keys)
+            self.call_after_refresh(self._check_keys)
         await self.action_go("curate")
+
+    def _check_keys(self) -> None:
+        from screens.keymap import unknown_actions
+
+        if fault := unknown_actions(type(self), self.bench.settings.keys):
+            tell(self, fault, error=True)
 
     async def action_go(self, page: str) -> None:
         if page not in self._pages:
@@ -95,7 +106,15 @@ class LicApp(App[None]):
         with suppress(LicError):
             self.bench.study.drafts.put(self.bench.annotator, key, value)
 
+    def _handle_exception(self, error: Exception) -> None:
+        # Textual's own report prints local variables, which can hold API keys. The command
+        # writes ours instead, once the terminal is restored.
+        cause = error.error if isinstance(error, WorkerFailed) else error
+        self.crash = self.crash or cause
+        super()._handle_exception(error)
+
     def _fatal_error(self) -> None:
-        # Textual's own report prints local variables, which can hold API keys.
-        self._exit_renderables.append(Traceback(show_locals=False, width=None))
+        self._close_messages_no_wait()
+
+    def panic(self, *renderables: RenderableType) -> None:
         self._close_messages_no_wait()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lic_tui.commands import audit, check, curate, files, report, run, shell, study, team
+from lic_tui.commands import audit, check, curate, files, report, run, setup, shell, study, team
 from lic_tui.commands.shell import Annotator, Db
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ cli = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (files, check, curate, run, audit, report, team, study):
+for module in (files, check, curate, run, audit, report, team, study, setup):
     cli.add_typer(module.commands)
 
 
@@ -49,6 +49,8 @@ async def _open_app(bench: Workbench) -> int:
 
     app = LicApp(bench)
     await app.run_async()
+    if app.crash:
+        raise app.crash
     return app.return_code or 0
 
 
@@ -56,9 +58,8 @@ def main() -> None:
     try:
         cli()
     except Exception as error:
+        from lic_tui.crash import report_crash
         from sharding.value import LicError
 
-        if not isinstance(error, LicError):
-            raise
-        shell.warn(f"error: {error}")
+        shell.warn(f"error: {error if isinstance(error, LicError) else report_crash(error)}")
         sys.exit(1)

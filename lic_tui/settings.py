@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import platformdirs
-from pydantic import Field, StringConstraints, ValidationError
+from pydantic import Field, StringConstraints, ValidationError, field_validator
 from pydantic_settings import (
     BaseSettings,
     EnvSettingsSource,
@@ -37,7 +37,7 @@ PAPER_MODELS: dict[Role, str] = {
     "judge": "gpt-4o-mini",
 }
 _PATHS = ("db", "prompts", "databases", "model_cache")
-_TABLES = ("endpoints", "prices")
+_TABLES = ("endpoints", "prices", "keys")
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Temperature = Annotated[float, Field(ge=0, le=2)]
@@ -82,6 +82,25 @@ class Settings(BaseSettings):
     system: str = ""
     deadline: float = Field(default=Routes.model_fields["deadline"].default, gt=0, le=86_400)
     retries: int = Field(default=Routes.model_fields["retries"].default, ge=0, le=100)
+
+    keys: dict[str, Name] = Field(default_factory=dict)
+    """Other keys for the app's actions, by id."""
+
+    @field_validator("keys", mode="before")
+    @classmethod
+    def _join_dotted_ids(cls, keys: object) -> object:
+        # TOML reads an unquoted curate.accept as a table within the table.
+        if not isinstance(keys, dict):
+            return keys
+        joined = {}
+        for name, value in keys.items():
+            inner = cls._join_dotted_ids(value)
+            joined |= (
+                {f"{name}.{k}": v for k, v in inner.items()}
+                if isinstance(inner, dict)
+                else {name: value}
+            )
+        return joined
 
     @classmethod
     def settings_customise_sources(
@@ -163,7 +182,7 @@ def _from_variables() -> Record:
         values = EnvSettingsSource(Settings)()
     except SettingsError:
         raise LicError(
-            "LIC_ENDPOINTS or LIC_PRICES is not valid JSON. Correct it, or use lic.toml."
+            "LIC_ENDPOINTS, LIC_PRICES or LIC_KEYS is not valid JSON. Correct it, or use lic.toml."
         ) from None
     return _checked(values, lambda place: f"LIC_{place.upper()}", Path())
 

@@ -31,7 +31,9 @@ def actions_of(screen: Screen[Any]) -> list[Action]:
     found: dict[str, tuple[DOMNode, list[Binding]]] = {}
     focused = screen.focused.ancestors_with_self if screen.focused else []
     for node in dict.fromkeys([screen, *focused[:-1], *screen.walk_children(), app]):
-        for _, binding in node._bindings:
+        own = node._bindings.copy()
+        own.apply_keymap(app._keymap)
+        for _, binding in own:
             if binding.id and binding.description:
                 owner, bindings = found.setdefault(binding.id, (node, []))
                 if owner is node:

@@ -31,6 +31,8 @@ async def draw(folder: Path) -> None:
         first = bench.study.conversations.page(limit=1)[0]
         app.post_message(Go("converse", OpenConversation(first.id)))
         await save(pilot, "converse")
+        app.post_message(Go("audit", OpenConversation(first.id, 2)))
+        await save(pilot, "audit")
     await bench.aclose()
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 LIC = str(Path(sys.executable).with_name("lic"))
 
 
-def lic(*arguments, expect=0):
+def lic(*arguments, expect=0, program=LIC):
     done = subprocess.run(
-        [LIC, *map(str, arguments)], capture_output=True, text=True, stdin=subprocess.DEVNULL
+        [program, *map(str, arguments)], capture_output=True, text=True, stdin=subprocess.DEVNULL
     )
     assert done.returncode == expect, done.stdout + done.stderr
     assert "Traceback" not in done.stderr, done.stderr

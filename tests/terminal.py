@@ -21,9 +21,10 @@ class Terminal:
         command = ["tmux", "-u", "-f", os.devnull, "-S", self._socket, *arguments]
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
-    def launch(self):
+    def launch(self, *command):
+        size = ("-x", "80", "-y", "24")
         self.tmux(
-            "new-session", "-d", "-s", "app", "-x", "80", "-y", "24", LIC, "--annotator", "ana"
+            "new-session", "-d", "-s", "app", *size, *(command or (LIC, "--annotator", "ana"))
         )
 
     def pid(self):

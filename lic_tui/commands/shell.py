@@ -16,6 +16,7 @@ from sharding.visible import visible
 if TYPE_CHECKING:
     from rich.progress import Progress
 
+    from lic_tui.settings import Settings
     from lic_tui.workbench import Workbench
 
 Result = TypeVar("Result")
@@ -68,6 +69,17 @@ Statuses = Annotated[
 ]
 
 
+def settings_of(context: typer.Context, **flags: Any) -> Settings:
+    """A command's flags win over those before its name."""
+    from lic_tui import crash
+    from lic_tui.settings import load_settings
+
+    given = {name: value for name, value in flags.items() if value is not None}
+    settings = load_settings(**(context.find_root().obj or {}) | given)
+    crash.key_variables.update(e.api_key_env or "" for e in settings.endpoints.values())
+    return settings
+
+
 def with_bench(
     context: typer.Context,
     work: Callable[[Workbench], Awaitable[Result]],
@@ -75,15 +87,13 @@ def with_bench(
     create: bool = False,
     **flags: Any,
 ) -> Result:
-    """Open the study, do `work`, and close it. A command's flags win over those before it."""
+    """Open the study, do `work`, and close it."""
     import asyncio
 
-    from lic_tui.settings import load_settings
     from lic_tui.workbench import Workbench
     from sharding.value import LicError
 
-    given = {name: value for name, value in flags.items() if value is not None}
-    settings = load_settings(**(context.find_root().obj or {}) | given)
+    settings = settings_of(context, **flags)
     if not create and not settings.db.exists():
         raise LicError(
             f"There is no study at {settings.db}. Start one with `lic import`, or pass --db."

@@ -78,6 +78,11 @@ def _bars(chart: Chart) -> Plot:
     names = [_short(name, _LONGEST_NAME) for name in chart.categories]
     left = 16 + _LETTER * max(map(len, names))
     scale = (WIDTH - left - _RIGHT) / ticks[-1]
+    scales = [scale] * len(chart.series)
+    if chart.by_series:
+        # No axis fits them all, so each series fills the width and its bars carry their values.
+        tops = [max(of) or 1 for of in zip(*columns, strict=True)]
+        scales, ticks = [scale * ticks[-1] / top for top in tops], ticks[:1]
     band = _BAR + 4 if stacked else _BAR * len(chart.series)
     bottom = _TOP + len(names) * (band + _GAP)
     texts = [Text(left + tick * scale, bottom + 15, amount(tick)) for tick in ticks]
@@ -87,7 +92,7 @@ def _bars(chart: Chart) -> Plot:
         x, y = left, _TOP + _GAP / 2 + at * (band + _GAP)
         texts.append(Text(left - 8, y + band / 2 + 4, name, "end"))
         for series, of in enumerate(chart.series):
-            width = max(0, columns[at][series]) * scale
+            width = max(0, columns[at][series]) * scales[series]
             height = band if stacked else _BAR - 1
             if of.values[at] is not None:
                 bars.append(Mark(series, x, y, width, height, _title(chart, series, at)))

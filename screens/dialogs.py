@@ -6,9 +6,10 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.screen import ModalScreen
-from textual.widgets import Button, Footer, Static
+from textual.widgets import Button, Static
 
 from screens.text import literal
+from screens.widgets.key_bar import KeyBar
 
 Result = TypeVar("Result")
 
@@ -27,7 +28,9 @@ class Dialog(ModalScreen[Result]):
     Dialog .hint { color: $text-muted; }
     Dialog .error { color: $text-error; }
     """
-    BINDINGS = [Binding("escape", "cancel", "Cancel", id="dialog.cancel")]
+    BINDINGS = [
+        Binding("escape", "cancel", "Cancel", id="dialog.cancel", tooltip="Close this dialog")
+    ]
 
     def __init__(self, heading: str) -> None:
         super().__init__()
@@ -37,7 +40,7 @@ class Dialog(ModalScreen[Result]):
         with Vertical(id="dialog") as box:
             box.border_title = literal(self._heading)
             yield from self.body()
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyBar()
 
     def body(self) -> ComposeResult:
         raise NotImplementedError
@@ -52,8 +55,8 @@ class Confirm(Dialog[bool]):
     DEFAULT_CSS = "Confirm VerticalScroll { height: auto; max-height: 16; }"
     AUTO_FOCUS = "#yes"
     BINDINGS = [
-        Binding("y", "answer(True)", "Yes", id="confirm.yes"),
-        Binding("n", "answer(False)", "No", id="confirm.no"),
+        Binding("y", "answer(True)", "Yes", id="confirm.yes", tooltip="Go ahead"),
+        Binding("n", "answer(False)", "No", id="confirm.no", tooltip="Change nothing"),
     ]
 
     def __init__(self, heading: str, question: str, yes: str = "Yes", no: str = "Cancel") -> None:

@@ -9,10 +9,10 @@ from textual.app import ComposeResult
 from textual.dom import DOMNode
 from textual.message import Message
 from textual.screen import Screen
-from textual.widgets import Footer
 
 from screens.bench import Bench
 from screens.dialogs import Confirm
+from screens.widgets.key_bar import KeyBar
 from screens.widgets.model_progress import ModelProgress
 from screens.widgets.top_bar import TopBar
 from sharding.llm.model import Role
@@ -89,7 +89,7 @@ class Page(Screen[None]):
         yield TopBar(self.bench, self.PAGE)
         yield ModelProgress()
         yield from self.body()
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyBar(offer_quit=True)
 
     def body(self) -> ComposeResult:
         raise NotImplementedError

@@ -50,11 +50,39 @@ class SettingsDialog(Dialog[bool]):
     """
     AUTO_FOCUS = "Input"
     BINDINGS = [
-        Binding("ctrl+s", "save", "Save", id="settings.save"),
-        Binding("ctrl+t", "test", "Test connections", id="settings.test"),
-        Binding("ctrl+n", "suggest", "Next suggestion", id="settings.suggest"),
-        Binding("down", "app.focus_next", "Next field", show=False, id="settings.next"),
-        Binding("up", "app.focus_previous", "Previous field", show=False, id="settings.previous"),
+        Binding(
+            "ctrl+s", "save", "Save", id="settings.save", tooltip="Use these models from now on"
+        ),
+        Binding(
+            "ctrl+t",
+            "test",
+            "Test connections",
+            id="settings.test",
+            tooltip="Make one small call to each model",
+        ),
+        Binding(
+            "ctrl+n",
+            "suggest",
+            "Next suggestion",
+            id="settings.suggest",
+            tooltip="Fill the field with a known model",
+        ),
+        Binding(
+            "down",
+            "app.focus_next",
+            "Next field",
+            show=False,
+            id="settings.next",
+            tooltip="Move down the form",
+        ),
+        Binding(
+            "up",
+            "app.focus_previous",
+            "Previous field",
+            show=False,
+            id="settings.previous",
+            tooltip="Move up the form",
+        ),
     ]
 
     def __init__(self, settings: ModelSettings) -> None:

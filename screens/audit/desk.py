@@ -23,8 +23,22 @@ class FocusedTranscript(Transcript, inherit_bindings=False):
     """Its cursor is the screen's to move."""
 
     BINDINGS = [
-        Binding("shift+up,K", "scroll_up", "Scroll up", show=False, id="transcript.up"),
-        Binding("shift+down,J", "scroll_down", "Scroll down", show=False, id="transcript.down"),
+        Binding(
+            "shift+up,K",
+            "scroll_up",
+            "Scroll up",
+            show=False,
+            id="transcript.up",
+            tooltip="Within a long turn",
+        ),
+        Binding(
+            "shift+down,J",
+            "scroll_down",
+            "Scroll down",
+            show=False,
+            id="transcript.down",
+            tooltip="Within a long turn",
+        ),
         Binding("pageup", "page_up", show=False),
         Binding("pagedown", "page_down", show=False),
         *FOLD_KEYS,

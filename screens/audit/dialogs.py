@@ -36,7 +36,11 @@ class NoteDialog(Dialog[str]):
 class Ticks(OptionList):
     """Textual's SelectionList tells ticked from unticked by colour alone."""
 
-    BINDINGS = [Binding("space", "select", "Tick", id="filter.tick")]
+    BINDINGS = [
+        Binding(
+            "space", "select", "Tick", id="audit.filter.tick", tooltip="Tick or untick this value"
+        )
+    ]
 
     def __init__(self, values: Sequence[str], ticked: Sequence[str], id: str) -> None:
         self._values, self.ticked = values, list(ticked)
@@ -48,7 +52,7 @@ class Ticks(OptionList):
         self.replace_option_prompt_at_index(event.option_index, self._line(value))
 
     def _line(self, value: str) -> Content:
-        return Content("[✓] " if value in self.ticked else "[ ] ") + one_line(value)
+        return Content("[x] " if value in self.ticked else "[ ] ") + one_line(value)
 
 
 class FilterDialog(Dialog[ConversationFilter]):
@@ -63,8 +67,15 @@ class FilterDialog(Dialog[ConversationFilter]):
     """
     AUTO_FOCUS = "Ticks"
     BINDINGS = [
-        Binding("enter", "apply", "Apply", key_display="enter", priority=True, id="filter.apply"),
-        Binding("x", "clear", "Clear all", id="filter.clear"),
+        Binding(
+            "enter",
+            "apply",
+            "Apply",
+            priority=True,
+            id="audit.filter.apply",
+            tooltip="Show only what is ticked",
+        ),
+        Binding("x", "clear", "Clear all", id="audit.filter.clear", tooltip="Untick everything"),
     ]
 
     def __init__(self, bench: Bench, where: ConversationFilter) -> None:

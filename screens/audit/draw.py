@@ -6,12 +6,12 @@ from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
-from textual.content import Content
 from textual.widgets import Button, Checkbox, Input, Label, Select, Static
 
 from screens.bench import Bench
 from screens.dialogs import Dialog
 from screens.text import literal, one_line
+from screens.widgets.tick import Tick
 from sharding.analysis.audit_tables import counted
 from sharding.analysis.sampling import DEFAULT_OVERLAP, DEFAULT_SIZE, STRATIFIERS, Design
 from sharding.value import LicError
@@ -35,8 +35,22 @@ class DrawDialog(Dialog[str]):
     AUTO_FOCUS = "#size"
     BINDINGS = [
         Binding("ctrl+s", "draw", "Draw", id="draw.draw", tooltip="Draw and freeze the sample"),
-        Binding("down", "app.focus_next", "Next field", show=False, id="draw.next"),
-        Binding("up", "app.focus_previous", "Previous field", show=False, id="draw.previous"),
+        Binding(
+            "down",
+            "app.focus_next",
+            "Next field",
+            show=False,
+            id="draw.next",
+            tooltip="Move down the form",
+        ),
+        Binding(
+            "up",
+            "app.focus_previous",
+            "Previous field",
+            show=False,
+            id="draw.previous",
+            tooltip="Move up the form",
+        ),
     ]
 
     def __init__(self, bench: Bench) -> None:
@@ -164,14 +178,6 @@ class DrawDialog(Dialog[str]):
         status = self.query_one("#status", Static)
         status.set_classes("error" if error else "hint")
         status.update(literal(text))
-
-
-class Tick(Checkbox):
-    """A checkbox whose state shows without colour."""
-
-    def render(self) -> Content:
-        self.BUTTON_INNER = "✓" if self.value else " "
-        return super().render()
 
 
 def _typed(label: str, field: str, placeholder: str) -> Horizontal:

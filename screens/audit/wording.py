@@ -4,6 +4,7 @@ from textual.content import Content
 
 from screens.audit.sitting import Sitting
 from screens.text import literal, one_line
+from screens.widgets.transcript_keys import label_legend
 from screens.widgets.transcript_text import (
     QUESTION_NAMES,
     answer_text,
@@ -25,7 +26,6 @@ _ASKED: dict[Kind, str] = {
     "score": "Is the answer correct?",
     "valid": "Is the conversation valid overall?",
 }
-_SHORT = {"answer_attempt": "attempt", "clarification": "clarify", "interrogation": "interrogate"}
 
 
 def title(sitting: Sitting) -> Content:
@@ -77,8 +77,7 @@ def question(sitting: Sitting, suspect: Suspect | None, annotator: str) -> Conte
         else:
             lines.append(literal("Its shard is not in the study. Import the instruction.", _MUTED))
     if kind == "label":
-        names = (_SHORT.get(label, label).replace("discussion", "discuss") for label in LABELS)
-        lines.append(_keys(" ", **{str(key): name for key, name in enumerate(names, 1)}))
+        lines.append(label_legend())
     else:
         keys = _keys(e="select it") if kind == "extraction" else _keys(y="yes", n="no")
         lines.append(Content.assemble((_ASKED[kind], "bold"), "  ", keys))
@@ -143,6 +142,6 @@ def _reference(sitting: Sitting) -> str:
     return get_task(sitting.conversation.task).reference(sitting.instruction)
 
 
-def _keys(gap: str = "  ", /, **named: str) -> Content:
+def _keys(**named: str) -> Content:
     pairs = (Content.assemble((key, _KEY), " ", literal(name)) for key, name in named.items())
-    return Content(gap).join(pairs)
+    return Content("  ").join(pairs)

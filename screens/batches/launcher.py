@@ -67,7 +67,11 @@ class Launcher(Dialog[tuple[Plan, Experiment, list[str]]]):
     Launcher #estimate { margin-top: 1; height: 6; }
     """
     AUTO_FOCUS = "Input"
-    BINDINGS = [Binding("ctrl+s", "start", "Start", id="batches.start")]
+    BINDINGS = [
+        Binding(
+            "ctrl+s", "start", "Start", id="batches.start", tooltip="Run what the study still lacks"
+        )
+    ]
 
     def __init__(self, bench: Bench) -> None:
         super().__init__("New batch")

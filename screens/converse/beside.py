@@ -23,7 +23,14 @@ class BesideDialog(Dialog[str]):
     BINDINGS = [
         Binding("f", "full", "Start FULL", id="beside.full", tooltip="With the same assistant"),
         Binding("p", "parent", "Parent", id="beside.parent", tooltip="The one that it came from"),
-        Binding("slash", "app.focus('search')", "Search", show=False, id="beside.search"),
+        Binding(
+            "slash",
+            "app.focus('search')",
+            "Search",
+            show=False,
+            id="beside.search",
+            tooltip="Find conversations by id or text",
+        ),
     ]
 
     def __init__(self, bench: Bench, conversation: Conversation) -> None:

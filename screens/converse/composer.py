@@ -27,8 +27,22 @@ _KEEP_AFTER = 0.2
 
 class MessageBox(LiteralArea):
     BINDINGS = [
-        Binding("enter", "send", "Send", key_display="enter", id="converse.send"),
-        Binding("ctrl+j", "new_line", "New line", show=False, id="converse.new_line"),
+        Binding(
+            "enter",
+            "send",
+            "Send",
+            key_display="enter",
+            id="converse.send",
+            tooltip="Send my message to the assistant",
+        ),
+        Binding(
+            "ctrl+j",
+            "new_line",
+            "New line",
+            show=False,
+            id="converse.new_line",
+            tooltip="Break the line without sending",
+        ),
     ]
 
     @dataclass

@@ -4,7 +4,6 @@ from contextlib import suppress
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
-from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
 
@@ -16,7 +15,8 @@ from screens.converse.feed import lineage
 from screens.converse.history import History
 from screens.converse.reader import Reader
 from screens.page import Page, reporting
-from sharding.conversation import LABELS, Conversation
+from screens.widgets.transcript_keys import label_legend
+from sharding.conversation import Conversation
 from sharding.instruction import Instruction
 from sharding.simulation.live import Live
 from sharding.value import LicError
@@ -43,7 +43,7 @@ class Panes(Page):
         self.transcript = self.main.transcript
         self.composer = Composer(bench)
         self._checklist = Checklist()
-        self._legend = Static(_legend(), id="legend")
+        self._legend = Static(label_legend(), id="legend")
         self._talk = Vertical(self.main, self.composer, id="talk")
         self._empty = Static(_EMPTY, id="empty")
         self._remembered: str | None = None
@@ -191,11 +191,3 @@ class Panes(Page):
         self.set_class(self.beside.display, "-paired")
         self._empty.display = not opened
         self._legend.display = focused in (self.transcript, self.beside.transcript)
-
-
-def _legend() -> Content:
-    keys = [
-        Content.assemble((str(key), "bold $text-accent"), " ", label.partition("_")[0])
-        for key, label in enumerate(LABELS, 1)
-    ]
-    return Content(" ").join(keys)

@@ -64,7 +64,9 @@ class StartDialog(Dialog[Live]):
     """
     BINDINGS = [
         Binding("ctrl+s", "start", "Start", id="start.start", tooltip="Start the conversation"),
-        Binding("tab", "app.focus_next", "Next field", id="start.next"),
+        Binding(
+            "tab", "app.focus_next", "Next field", id="start.next", tooltip="Move down the form"
+        ),
     ]
 
     def __init__(self, heading: str, page: Page) -> None:

@@ -32,9 +32,23 @@ class BulkDialog(Dialog[Choice]):
     """
     AUTO_FOCUS = ""
     BINDINGS = [
-        Binding("g", "choose('propose')", "Propose all", id="curate.bulk.propose"),
-        Binding("v", "choose('verify')", "Verify all", id="curate.bulk.verify"),
-        Binding("s", "choose('stop')", "Stop", id="curate.bulk.stop"),
+        Binding(
+            "g",
+            "choose('propose')",
+            "Propose all",
+            id="curate.bulk.propose",
+            tooltip="Have the model shard what has no shards",
+        ),
+        Binding(
+            "v",
+            "choose('verify')",
+            "Verify all",
+            id="curate.bulk.verify",
+            tooltip="Run verification on the whole queue",
+        ),
+        Binding(
+            "s", "choose('stop')", "Stop", id="curate.bulk.stop", tooltip="What is done is kept"
+        ),
     ]
 
     def __init__(self, bench: Bench, where: InstructionFilter, running: list[str]) -> None:

@@ -31,10 +31,16 @@ class LiteralArea(TextArea):
 
 class Editor(LiteralArea):
     BINDINGS = [
-        Binding("enter", "save", "save"),
-        Binding("ctrl+s", "save", show=False),
-        Binding("ctrl+j", "new_line", "new line"),
-        Binding("escape", "screen.close_editor", "cancel", priority=True),
+        Binding("enter,ctrl+s", "save", "Save", id="editor.save", tooltip="Store what I typed"),
+        Binding("ctrl+j", "new_line", "New line", id="editor.new_line", tooltip="Without saving"),
+        Binding(
+            "escape",
+            "screen.close_editor",
+            "Cancel",
+            priority=True,
+            id="editor.cancel",
+            tooltip="Drop what I typed",
+        ),
     ]
 
     @dataclass

@@ -46,7 +46,9 @@ class PathSuggester(Suggester):
 
 
 class PathInput(Input):
-    BINDINGS = [Binding("tab", "complete", "Complete")]
+    BINDINGS = [
+        Binding("tab", "complete", "Complete", id="import.complete", tooltip="Finish the name")
+    ]
 
     def action_complete(self) -> None:
         completed = _completed(self.value)

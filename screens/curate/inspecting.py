@@ -75,8 +75,16 @@ class Shuffled(Dialog[None]):
 
     DEFAULT_CSS = "Shuffled VerticalScroll { height: auto; max-height: 70vh; margin-bottom: 1; }"
     BINDINGS = [
-        Binding("o,space", "again", "Shuffle again", id="curate.shuffled.again"),
-        Binding("escape", "cancel", "Close", id="curate.shuffled.close"),
+        Binding(
+            "o,space",
+            "again",
+            "Shuffle again",
+            id="curate.shuffled.again",
+            tooltip="Read them in another order",
+        ),
+        Binding(
+            "escape", "cancel", "Close", id="curate.shuffled.close", tooltip="Nothing is saved"
+        ),
     ]
 
     def __init__(self, evidence: Evidence) -> None:

@@ -40,13 +40,23 @@ _HIDDEN = (
     ("left_square_bracket", "step(-1)", "previous instruction", "Without a decision"),
     ("slash", "search", "search", "Narrow the queue by id or by words of the original"),
     ("escape", "end_search", "clear search", "Show the whole queue again"),
+    ("enter", "keep_search", "keep search", "Go to the shards, with the queue still narrowed"),
     ("i", "import", "import", "Read a file or folder into the study"),
     ("t", "type_in", "type one in", "Add an instruction of your own"),
-    ("b", "starter", "starter set", "Add easy problems and recorded conversations to try"),
+    ("b", "starter", "starter set", "Add examples of every task, and recorded conversations"),
 )
 
 BINDINGS: list[BindingType] = [
-    Binding(keys, action, name, show, tooltip=tip, id=f"curate.{name.lower().replace(' ', '_')}")
+    Binding(
+        keys,
+        action,
+        name.capitalize(),
+        show or action == "keep_search",
+        # With priority, keys typed right after these land where the focus has gone.
+        priority=action in ("search", "keep_search"),
+        tooltip=tip,
+        id=f"curate.{name.lower().replace(' ', '_')}",
+    )
     for show, table in ((True, _SHOWN), (False, _HIDDEN))
     for keys, action, name, tip in table
 ]

@@ -22,9 +22,19 @@ class RepairDialog(Dialog[bool]):
     RepairDialog #diff, RepairDialog #outcome { margin-top: 1; }
     """
     BINDINGS = [
-        Binding("y", "take", "Take the repair", id="curate.repair.take"),
-        Binding("n", "leave", "Leave it", id="curate.repair.leave"),
-        Binding("escape", "cancel", "Later", id="curate.repair.later"),
+        Binding(
+            "y", "take", "Take the repair", id="curate.repair.take", tooltip="As a new revision"
+        ),
+        Binding(
+            "n",
+            "leave",
+            "Leave it",
+            id="curate.repair.leave",
+            tooltip="Keep the shards as they are",
+        ),
+        Binding(
+            "escape", "cancel", "Later", id="curate.repair.later", tooltip="Close without deciding"
+        ),
     ]
 
     def __init__(self, seen: Instruction, critique: Critique, stale: bool) -> None:

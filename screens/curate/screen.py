@@ -65,6 +65,7 @@ class CurateScreen(Editing, Inspecting, Proposing, Verifying):
     def applicable(self, parameters: tuple[object, ...]) -> dict[str, bool]:
         return super().applicable(parameters) | {
             "end_search": self.queue.search.display,
+            "keep_search": self.focused is self.queue.search,
             "converse": bool(self.desk.shards),
             **dict.fromkeys(("set_up", "step", "search"), self.desk.instruction is not None),
             **dict.fromkeys(("import", "type_in", "starter"), True),
@@ -82,6 +83,9 @@ class CurateScreen(Editing, Inspecting, Proposing, Verifying):
     def action_search(self) -> None:
         self.queue.search.display = True
         self.set_focus(self.queue.search)
+
+    def action_keep_search(self) -> None:
+        self._focus_shards()
 
     def action_end_search(self) -> None:
         self._arrive_at(self.desk.held.id)

@@ -27,8 +27,22 @@ _NO_SHARDS = "No shards yet.\n\ng  has the model propose them\nn  writes one by 
 
 class ShardList(VerticalScroll):
     BINDINGS = [
-        Binding("down,j", "move(1)", "next shard", show=False, id="curate.next_shard"),
-        Binding("up,k", "move(-1)", "previous shard", show=False, id="curate.previous_shard"),
+        Binding(
+            "down,j",
+            "move(1)",
+            "Next shard",
+            show=False,
+            id="curate.next_shard",
+            tooltip="Move the cursor down",
+        ),
+        Binding(
+            "up,k",
+            "move(-1)",
+            "Previous shard",
+            show=False,
+            id="curate.previous_shard",
+            tooltip="Move the cursor up",
+        ),
         Binding("enter", "screen.type('edit')", show=False),
     ]
 

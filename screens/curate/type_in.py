@@ -29,7 +29,15 @@ class TypeInDialog(Dialog[str]):
     TypeInDialog TextArea { height: 7; }
     """
     AUTO_FOCUS = "#original"
-    BINDINGS = [Binding("ctrl+s", "save", "Add", id="curate.type_in.save")]
+    BINDINGS = [
+        Binding(
+            "ctrl+s",
+            "save",
+            "Add",
+            id="curate.type_in.save",
+            tooltip="Store the instruction and open it",
+        )
+    ]
 
     def __init__(self, bench: Bench, desk: Desk) -> None:
         super().__init__("Type in an instruction")

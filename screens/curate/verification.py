@@ -52,7 +52,15 @@ class VerificationDialog(Dialog[str]):
     VerificationDialog .heading { margin-top: 1; text-style: bold; }
     """
     AUTO_FOCUS = "OptionList, Input"
-    BINDINGS = [Binding("escape", "cancel", "Close", id="curate.verification.close")]
+    BINDINGS = [
+        Binding(
+            "escape",
+            "cancel",
+            "Close",
+            id="curate.verification.close",
+            tooltip="Go back to the shards",
+        )
+    ]
 
     def __init__(self, bench: Bench, instruction: Instruction, verification: Verification) -> None:
         super().__init__(f"Verification of {instruction.task_id}")

@@ -1,12 +1,16 @@
 """What an empty study shows."""
 
+from dataclasses import replace
+
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Button, Static
 
+from screens.curate import keys
+
 _WAYS = (
-    ("starter", "b  Starter set", "easy math problems and conversations to try"),
+    ("starter", "b  Starter set", "examples of all seven tasks, ready to try"),
     ("import", "i  Import", "a file of instructions or of problems"),
     ("type_in", "t  Type one in", "a problem of your own, with its answer"),
 )
@@ -15,9 +19,12 @@ _WAYS = (
 class Welcome(Vertical):
     BORDER_TITLE = "This study is empty"
     BINDINGS = [
-        Binding("b", "screen.starter", "starter set"),
-        Binding("i", "screen.import", "import"),
-        Binding("t", "screen.type_in", "type one in"),
+        *(
+            replace(key, action=f"screen.{key.action}", show=True)
+            for action, _, _ in _WAYS
+            for key in keys.BINDINGS
+            if isinstance(key, Binding) and key.action == action
+        ),
         Binding("down", "app.focus_next", show=False),
         Binding("up", "app.focus_previous", show=False),
     ]

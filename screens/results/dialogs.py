@@ -78,7 +78,16 @@ class NotesDialog(Dialog[None]):
     NotesDialog > #dialog { width: 84; }
     NotesDialog VerticalScroll { height: auto; max-height: 85vh; }
     """
-    BINDINGS = [Binding("n", "cancel", "Close", show=False)]
+    BINDINGS = [
+        Binding(
+            "n",
+            "cancel",
+            "Close",
+            show=False,
+            id="results.close_notes",
+            tooltip="Go back to the table",
+        )
+    ]
 
     def __init__(self, heading: str, text: Content) -> None:
         super().__init__(heading)

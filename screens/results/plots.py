@@ -107,8 +107,22 @@ class Plots(Vertical, can_focus=True):
         Binding(
             "k", "step('task', 1)", "Task", tooltip="Plot the next task alone", id="plots.task"
         ),
-        Binding("down", "scroll_plot('down')", "Scroll down", show=False, id="plots.down"),
-        Binding("up", "scroll_plot('up')", "Scroll up", show=False, id="plots.up"),
+        Binding(
+            "down",
+            "scroll_plot('down')",
+            "Scroll down",
+            show=False,
+            id="plots.down",
+            tooltip="Within a tall plot",
+        ),
+        Binding(
+            "up",
+            "scroll_plot('up')",
+            "Scroll up",
+            show=False,
+            id="plots.up",
+            tooltip="Within a tall plot",
+        ),
         Binding("pagedown", "scroll_plot('page_down')", show=False),
         Binding("pageup", "scroll_plot('page_up')", show=False),
     ]

@@ -11,7 +11,7 @@ from textual.widgets import Button, Static, TextArea
 from textual.widgets.text_area import Selection
 
 from screens.dialogs import Dialog
-from screens.text import one_line
+from screens.text import literal, one_line
 from sharding.value import Span
 from sharding.visible import visible
 
@@ -21,10 +21,22 @@ class Picked(NamedTuple):
     """None says that the reply holds no answer."""
 
 
-def _key(keys: str, action: str, title: str, name: str, display: str | None = None) -> Binding:
+def _key(
+    keys: str, action: str, title: str, name: str, tip: str, display: str | None = None
+) -> Binding:
     return Binding(
-        keys, action, title, bool(display), display, priority=True, id=f"span_picker.{name}"
+        keys,
+        action,
+        title,
+        bool(display),
+        display,
+        priority=True,
+        tooltip=tip,
+        id=f"span_picker.{name}",
     )
+
+
+_MOVES = "Moves one end of the selection"
 
 
 class SpanPicker(Dialog[Picked]):
@@ -38,17 +50,30 @@ class SpanPicker(Dialog[Picked]):
     """
     AUTO_FOCUS = "TextArea"
     BINDINGS = [
-        _key("enter", "take", "Take", "take", "enter"),
-        _key("tab,n", "candidate(1)", "Candidate", "next", "tab"),
-        _key("shift+tab,p", "candidate(-1)", "Previous candidate", "previous"),
-        _key("left", "move('left')", "Move", "left", "←→"),
-        _key("right", "move('right')", "Move right", "right"),
-        _key("up", "move('up')", "Move up", "up"),
-        _key("down", "move('down')", "Move down", "down"),
-        _key("ctrl+left,b", "move('word_left')", "Move a word left", "word_left"),
-        _key("ctrl+right,w", "move('word_right')", "Move a word right", "word_right"),
-        _key("space", "other_end", "Other end", "other_end", "space"),
-        _key("x", "nothing", "No answer", "nothing", "x"),
+        _key("enter", "take", "Take", "take", "Use the selection as the answer", "enter"),
+        _key("tab,n", "candidate(1)", "Candidate", "next", "Select the next likely answer", "tab"),
+        _key(
+            "shift+tab,p",
+            "candidate(-1)",
+            "Previous candidate",
+            "previous",
+            "Select the one before",
+        ),
+        _key("left", "move('left')", "Move", "left", _MOVES, "←→"),
+        _key("right", "move('right')", "Move right", "right", _MOVES),
+        _key("up", "move('up')", "Move up", "up", _MOVES),
+        _key("down", "move('down')", "Move down", "down", _MOVES),
+        _key("ctrl+left,b", "move('word_left')", "Move a word left", "word_left", _MOVES),
+        _key("ctrl+right,w", "move('word_right')", "Move a word right", "word_right", _MOVES),
+        _key(
+            "space",
+            "other_end",
+            "Other end",
+            "other_end",
+            "Have the arrows move the other end",
+            "space",
+        ),
+        _key("x", "nothing", "No answer", "nothing", "Say that the reply holds none", "x"),
     ]
 
     def __init__(
@@ -91,10 +116,14 @@ class SpanPicker(Dialog[Picked]):
 
     def on_text_area_selection_changed(self) -> None:
         span, selection = self.span, self._area.selection
-        answer = one_line(self._reply[slice(*span)], "bold") or "drag over it, or press tab"
+        answer = one_line(self._reply[slice(*span)], "bold") or literal(
+            "drag over it, or press tab"
+        )
         note = "arrows move the " + ("start" if selection.end < selection.start else "end")
         if span in self._candidates:
             note = f"{self._candidates.index(span) + 1} of {len(self._candidates)} · {note}"
+        room = min(self.app.size.width, 100) - len(f"| Answer:    {note} |")
+        answer = answer.truncate(max(room, 10), ellipsis=True)
         shown = Content.assemble("Answer: ", answer, (f"   {note}", "$text-muted"))
         self.query_one("#picked", Static).update(shown)
 

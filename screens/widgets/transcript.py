@@ -110,9 +110,30 @@ class Transcript(VerticalScroll):
     """
     BINDINGS = [
         *FOLD_KEYS,
-        Binding("up,k", "move(-1)", "Previous turn", show=False, id="transcript.previous"),
-        Binding("down,j", "move(1)", "Next turn", show=False, id="transcript.next"),
-        Binding("home,g", "first", "First turn", show=False, id="transcript.first"),
+        Binding(
+            "up,k",
+            "move(-1)",
+            "Previous turn",
+            show=False,
+            id="transcript.previous",
+            tooltip="Move the cursor up",
+        ),
+        Binding(
+            "down,j",
+            "move(1)",
+            "Next turn",
+            show=False,
+            id="transcript.next",
+            tooltip="Move the cursor down",
+        ),
+        Binding(
+            "home,g",
+            "first",
+            "First turn",
+            show=False,
+            id="transcript.first",
+            tooltip="Go to the start",
+        ),
         Binding(
             "end,G",
             "follow",
@@ -121,8 +142,22 @@ class Transcript(VerticalScroll):
             id="transcript.last",
             tooltip="And follow new turns as they come",
         ),
-        Binding("shift+up,K", "scroll_up", "Scroll up", show=False, id="transcript.up"),
-        Binding("shift+down,J", "scroll_down", "Scroll down", show=False, id="transcript.down"),
+        Binding(
+            "shift+up,K",
+            "scroll_up",
+            "Scroll up",
+            show=False,
+            id="transcript.up",
+            tooltip="Within a long turn",
+        ),
+        Binding(
+            "shift+down,J",
+            "scroll_down",
+            "Scroll down",
+            show=False,
+            id="transcript.down",
+            tooltip="Within a long turn",
+        ),
     ]
 
     @dataclass

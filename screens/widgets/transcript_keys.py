@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from textual.binding import Binding
+from textual.content import Content
 from textual.message import Message
 
 from screens.bench import Bench
@@ -33,6 +34,22 @@ LABEL_KEYS = [
     )
     for key, (label, meaning) in enumerate(LABELS.items(), 1)
 ]
+
+
+_SHORT = {
+    ATTEMPT: "attempt",
+    "clarification": "clarify",
+    "interrogation": "interrogate",
+    "discussion": "discuss",
+}
+
+
+def label_legend() -> Content:
+    """The label keys, on one line of a narrow terminal."""
+    return Content(" ").join(
+        Content.assemble((str(key), "bold $text-accent"), " ", _SHORT.get(label, label))
+        for key, label in enumerate(LABELS, 1)
+    )
 
 
 def picking(picked: Picked) -> Correction:

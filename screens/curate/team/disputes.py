@@ -100,7 +100,17 @@ class AdjudicationDialog(DisputeDialog):
         Binding("a", "decide('accepted')", "Accept", id="adjudicate.accept", tooltip="For all"),
         Binding("x", "decide('rejected')", "Reject", id="adjudicate.reject", tooltip="For all"),
         Binding("n", "note", "Note", id="adjudicate.note", tooltip="Give your reason"),
-        *(Binding(name[1], f"verdict('{name}')", show=False) for name in PROPERTIES),
+        *(
+            Binding(
+                p[1],
+                f"verdict('{p}')",
+                name,
+                show=False,
+                id=f"adjudicate.{name.lower().replace(' ', '_')}",
+                tooltip=f"Holds when {of}",
+            )
+            for p, (name, of) in PROPERTIES.items()
+        ),
     ]
 
     def __init__(self, bench: Bench, instruction: Instruction, left: int) -> None:

@@ -27,7 +27,7 @@ class TeamPage(Page):
     """Subclasses catch up with the study when a dialog closes and the screen resumes."""
 
     BINDINGS = [
-        Binding(key, action, name, show=False, tooltip=tip, id=f"curate.{name}")
+        Binding(key, action, name.title(), show=False, tooltip=tip, id=f"curate.{name}")
         for key, action, name, tip in _KEYS
     ]
 

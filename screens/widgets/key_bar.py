@@ -1,0 +1,41 @@
+"""The last line of every screen and dialog: the keys that apply now."""
+
+from textual.app import ComposeResult
+from textual.widgets import Footer
+from textual.widgets._footer import FooterKey
+
+_QUIT = "app.quit"
+
+
+class KeyBar(Footer):
+    """Keys come most useful first, so those that do not fit are left off whole, from the end."""
+
+    DEFAULT_CSS = "KeyBar FooterKey.-quit { dock: right; margin-right: 0; }"
+
+    def __init__(self, *, offer_quit: bool = False) -> None:
+        super().__init__(compact=True, show_command_palette=False)
+        self._offer_quit = offer_quit
+
+    def compose(self) -> ComposeResult:
+        keys = [key for key in super().compose() if isinstance(key, FooterKey)]
+        if self._offer_quit and self._bindings_ready:
+            keys += self._quit()
+        room = self.app.size.width + 1
+        for key in keys:
+            key.key_display = key.key_display.replace("⏎", "enter")
+            room -= len(f"{key.key_display} {key.description} ")
+            if room >= 0:
+                yield key
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.recompose)
+
+    def _quit(self) -> list[FooterKey]:
+        bound = (active.binding for active in self.screen.active_bindings.values())
+        return [
+            FooterKey(
+                x.key, self.app.get_key_display(x), x.description, x.action, classes="-quit"
+            ).data_bind(compact=Footer.compact)
+            for x in bound
+            if x.id == _QUIT
+        ][:1]

@@ -143,7 +143,7 @@ class QueuePane(Vertical):
         return []
 
     def _draw(self, item: Item, width: int) -> Content:
-        badge = literal(item.badge, "$text-muted")
+        badge = literal(item.badge, "$foreground-muted")
         name = one_line(f"{'✓ ' * item.done}{item.name}", "$text-success" if item.done else "")
         name = name.truncate(max(1, width - badge.cell_length - 1), ellipsis=True, pad=True)
-        return Content.assemble(name, " ", badge, "\n", one_line(item.detail, "$text-muted"))
+        return Content.assemble(name, " ", badge, "\n", one_line(item.detail, "$foreground-muted"))

@@ -70,7 +70,7 @@ class StatsView(VerticalScroll):
             self._only(literal(_NO_SAMPLE))
             return
         if sample_id != self._shown:
-            self._only(literal("Working out the figures…", "$text-muted"))
+            self._only(literal("Working out the figures…", "$foreground-muted"))
         try:
             sample, stats, self._withheld = await asyncio.to_thread(self._read, sample_id)
         except LicError as error:

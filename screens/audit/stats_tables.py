@@ -113,7 +113,7 @@ class Box(VerticalGroup):
             self._body.update(_grid(table))
         self.border_title = literal(table.title)
         self._body.display = bool(table.rows)
-        below = [literal(table.caption, "$text-muted")]
+        below = [literal(table.caption, "$foreground-muted")]
         if table.warnings:
             below.append(warning_lines(table.warnings))
         self._below.update(Content("\n").join(below))

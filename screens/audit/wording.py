@@ -17,7 +17,7 @@ from sharding.conversation import LABELS
 from sharding.labels import UNSURE, WHOLE, Kind, machine_labels, outcome
 from sharding.tasks import get_task
 
-_MUTED, _KEY = "$text-muted", "bold $text-accent"
+_MUTED, _KEY = "$foreground-muted", "bold $text-accent"
 _ASKED: dict[Kind, str] = {
     "one_shard": "Does the message reveal exactly one shard, whole?",
     "fitted": "Does the shard fit the reply before it?",

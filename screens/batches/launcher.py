@@ -129,7 +129,7 @@ class Launcher(Dialog[tuple[Plan, Experiment, list[str]]]):
     @on(Input.Changed)
     @on(Checkbox.Changed)
     def _changed(self) -> None:
-        self._offer(None, literal("Counting…", "$text-muted"))
+        self._offer(None, literal("Counting…", "$foreground-muted"))
         self._estimate()
 
     @work(exclusive=True, group="estimate")

@@ -110,7 +110,9 @@ class BatchesScreen(Page):
 def _summary(batch: Batch) -> Content:
     filled = _BAR * batch.settled // max(1, len(batch.plan.slots))
     state = "running" if batch.running else "halted" if batch.halted else "done"
-    bar = Content.assemble(("█" * filled, "$text-primary"), ("░" * (_BAR - filled), "$text-muted"))
+    bar = Content.assemble(
+        ("█" * filled, "$text-primary"), ("░" * (_BAR - filled), "$foreground-muted")
+    )
     lines = [
         Content.assemble(bar, " ", (f"{state} · ", "bold"), one_line(batch.title)),
         literal(batch.progress()),

@@ -49,14 +49,14 @@ def status(
     live = feed.live
     if feed.in_batch and conversation.state != "finished":
         doing = "Running in a batch. Each turn appears as it ends."
-        return Content.assemble(("● ", "$text-accent"), (doing, "$text-muted"))
+        return Content.assemble(("● ", "$text-accent"), (doing, "$foreground-muted"))
     if live and live.running:
         doing = _doing(conversation, live)
         if live.queued:
             doing += " Your message goes next."
         elif live.paused and not live.playing and live.phase != "paused":
             doing += " Then it pauses."
-        return Content.assemble(("● ", "$text-accent"), (doing, "$text-muted"))
+        return Content.assemble(("● ", "$text-accent"), (doing, "$foreground-muted"))
     if conversation.state == "finished":
         return _result(conversation, feed.instruction if spoilers else None, labels)
     if (live and live.error) or conversation.state == "failed":

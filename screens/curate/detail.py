@@ -61,10 +61,10 @@ def can_compare(instruction: Instruction) -> bool:
 
 def _compared(original: str, shard: Shard) -> Content:
     if not shard.spans:
-        return literal("No part of the original matches this shard.", "$text-muted")
+        return literal("No part of the original matches this shard.", "$foreground-muted")
     runs = word_diff(original, shard)
     if all(kind == "same" for kind, _ in runs):
-        return literal("The same words as in the original.", "$text-muted")
+        return literal("The same words as in the original.", "$foreground-muted")
     return Content(" ").join(
         literal(_CHANGES[kind][0].format(text), _CHANGES[kind][1]) for kind, text in runs
     )

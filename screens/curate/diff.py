@@ -28,7 +28,7 @@ def shard_diff(before: Sequence[Shard], after: Sequence[Shard]) -> Content:
             lines.append(_line("-", n, _marked(text, come, REMOVED), "$text-error"))
         for n, text in enumerate(come, j):
             lines.append(_line("+", n, _marked(text, gone, ADDED), "$text-success"))
-    return Content("\n").join(lines) if lines else literal("No shards.", "$text-muted")
+    return Content("\n").join(lines) if lines else literal("No shards.", "$foreground-muted")
 
 
 def _text(shard: Shard) -> str:
@@ -38,7 +38,10 @@ def _text(shard: Shard) -> str:
 
 
 def _line(sign: str, position: int, text: Content, colour: str) -> Content:
-    return literal(f"{sign} {position + 1} ", f"bold {colour}" if colour else "$text-muted") + text
+    return (
+        literal(f"{sign} {position + 1} ", f"bold {colour}" if colour else "$foreground-muted")
+        + text
+    )
 
 
 def _marked(text: str, others: Iterable[str], style: str) -> Content:

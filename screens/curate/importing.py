@@ -181,7 +181,7 @@ class ImportDialog(Dialog[str]):
         if not path or not (asked or os.path.isfile(os.path.expanduser(path))):  # noqa: PTH111, PTH113
             about.update("")
             table.show([])
-            self._say(literal("ctrl+r previews a folder or a URL.", "$text-muted"))
+            self._say(literal("ctrl+r previews a folder or a URL.", "$foreground-muted"))
             return
         about.update("Fetching…" if is_url(path) else "Reading…")
         await asyncio.sleep(0 if asked else _TYPING_PAUSE)
@@ -220,5 +220,5 @@ def _described(report: ImportReport) -> Content:
         for message in messages[:_MOST_LINES]:
             lines.append(literal(f"{kind}: ", f"$text-{kind}") + literal(message))
         if (more := len(messages) - _MOST_LINES) > 0:
-            lines.append(literal(f"… and {more:,} more {kind}s", "$text-muted"))
+            lines.append(literal(f"… and {more:,} more {kind}s", "$foreground-muted"))
     return Content("\n").join(lines)

@@ -73,7 +73,9 @@ class Original(VerticalScroll):
         query = one_line(str(instruction.fields.get("query") or "")) if places else ""
         self.border_subtitle = "underlined: in no shard" if self._lost else query
         if not original:
-            self._text.update(literal("This record came with no original text.", "$text-muted"))
+            self._text.update(
+                literal("This record came with no original text.", "$foreground-muted")
+            )
             return
         marks = [(span, "underline") for span in self._lost]
         # Each change puts some content in the place of a span, which is empty for a number.
@@ -122,5 +124,5 @@ def _folds(original: str, documents: set[Span]) -> list[tuple[Span, Content]]:
         if end - start > 2 * _KEPT_OF_DOCUMENT:
             cut = start + len(original[start : start + _KEPT_OF_DOCUMENT].rsplit(" ", 1)[0])
             words = len(original[cut:end].split())
-            folds.append(((cut, end), literal(f" … {words:,} more words", "$text-muted")))
+            folds.append(((cut, end), literal(f" … {words:,} more words", "$foreground-muted")))
     return folds

@@ -17,7 +17,7 @@ from sharding.curation.checks import Finding
 from sharding.curation.verification import Verification
 from sharding.instruction import PROPERTIES, Property, Review
 
-SEVERITIES = {"warning": ("!", "bold $text-warning"), "note": ("·", "$text-muted")}
+SEVERITIES = {"warning": ("!", "bold $text-warning"), "note": ("·", "$foreground-muted")}
 _VERDICTS = {
     None: ("", ""),
     True: ("you: holds", "$text-success"),

@@ -77,7 +77,7 @@ class ShardList(VerticalScroll):
     def show(self, shards: Sequence[Shard], at: int) -> None:
         self._shards, self.at = shards, max(0, min(at, len(shards) - 1))
         if not shards:
-            self._text.update(literal(_NO_SHARDS, "$text-muted"))
+            self._text.update(literal(_NO_SHARDS, "$foreground-muted"))
             return
         digits = len(str(len(shards)))
         width = max(8, self.scrollable_content_region.width - digits - 2)
@@ -116,7 +116,10 @@ class ShardList(VerticalScroll):
                 lines = [*lines, *_folded(whole, _FOLDS_TO if current else 2)]
             else:
                 notes.append(f"document {number} is not in the record")
-        return [*lines, *(x for note in notes for x in literal(note, "$text-muted").wrap(width))]
+        return [
+            *lines,
+            *(x for note in notes for x in literal(note, "$foreground-muted").wrap(width)),
+        ]
 
     def _wrap(self, text: str, width: int) -> list[Content]:
         if (text, width) not in self._wrapped:
@@ -144,4 +147,4 @@ class ShardList(VerticalScroll):
 def _folded(lines: list[Content], kept: int) -> list[Content]:
     if len(lines) <= kept + 1:
         return lines
-    return [*lines[:kept], literal(f"… {len(lines) - kept:,} more lines", "$text-muted")]
+    return [*lines[:kept], literal(f"… {len(lines) - kept:,} more lines", "$foreground-muted")]

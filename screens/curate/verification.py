@@ -19,7 +19,7 @@ _RESULTS = {
     "passed": ("✓ passed", "$text-success"),
     "failed": ("✗ failed", "bold $text-error"),
     "inconclusive": ("? inconclusive", "$text-warning"),
-    "incomplete": ("… incomplete", "$text-muted"),
+    "incomplete": ("… incomplete", "$foreground-muted"),
 }
 _RULE = (
     "It passes if both concat means reach 0.8 of the full mean. The rule is noisy: flawless "
@@ -36,9 +36,9 @@ def summary(verification: Verification, narrow: bool) -> Content:
         result = literal(*_RESULTS["passed" if override.passed else "failed"]) + " by override"
     else:
         result = literal(*_RESULTS[verification.result])
-    hint = literal("" if verification.stale else " · V more", "$text-muted")
+    hint = literal("" if verification.stale else " · V more", "$foreground-muted")
     text = verification.counts.replace(" shuf", "\nshuf") if narrow else verification.counts
-    counts = literal(text, "$text-muted" if verification.stale else "")
+    counts = literal(text, "$foreground-muted" if verification.stale else "")
     return Content.assemble(result, hint, "\n", counts)
 
 
@@ -111,4 +111,4 @@ class VerificationDialog(Dialog[str]):
         reply = held.turns[-1].reply if held.turns else None
         ending = " ".join(reply.text.split())[-40:] if reply else held.ending
         line = f"{held.condition.mode}, run {held.run + 1}"
-        return Option(literal(f"{line:<24}") + one_line(f"…{ending}", "$text-muted"), held.id)
+        return Option(literal(f"{line:<24}") + one_line(f"…{ending}", "$foreground-muted"), held.id)

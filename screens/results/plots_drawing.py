@@ -12,7 +12,7 @@ from sharding.analysis.charts.chart import Chart
 
 _FILLS = "█▒#░=+/o:x%*" + ascii_lowercase.replace("o", "").replace("x", "")
 _COLOURS = ("primary", "success", "warning", "secondary", "error", "accent")
-_MUTED = "$text-muted"
+_MUTED = "$foreground-muted"
 
 
 class _Pen(NamedTuple):

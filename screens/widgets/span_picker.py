@@ -124,7 +124,7 @@ class SpanPicker(Dialog[Picked]):
             note = f"{self._candidates.index(span) + 1} of {len(self._candidates)} · {note}"
         room = min(self.app.size.width, 100) - len(f"| Answer:    {note} |")
         answer = answer.truncate(max(room, 10), ellipsis=True)
-        shown = Content.assemble("Answer: ", answer, (f"   {note}", "$text-muted"))
+        shown = Content.assemble("Answer: ", answer, (f"   {note}", "$foreground-muted"))
         self.query_one("#picked", Static).update(shown)
 
     def action_candidate(self, by: int) -> None:

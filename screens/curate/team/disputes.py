@@ -176,7 +176,7 @@ class AdjudicationDialog(DisputeDialog):
         self.set_focus(self.query_one("#subject"))
 
     def _ruling(self) -> Content:
-        hint = literal("1-5 turn a verdict", "$text-muted")
+        hint = literal("1-5 turn a verdict", "$foreground-muted")
         return Content("\n").join([hint, *verdict_lines(self._verdicts)])
 
 

@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 _VERDICTS = {
     True: ("✓ holds", "$text-success"),
     False: ("✗ fails", "$text-error"),
-    None: ("· unset", "$text-muted"),
+    None: ("· unset", "$foreground-muted"),
 }
 
 

@@ -88,7 +88,9 @@ class HistoryDialog(LargeDialog[None]):
 
     def _row(self, revision: Revision, rival: bool) -> Content:
         note = " now" * (revision.id == self._held.revision.id) + " ⇄" * rival
-        return revision_title(revision) + literal(f"\n  {when(revision.at)}{note}", "$text-muted")
+        return revision_title(revision) + literal(
+            f"\n  {when(revision.at)}{note}", "$foreground-muted"
+        )
 
     @on(OptionList.OptionHighlighted)
     def _show(self) -> None:
@@ -102,7 +104,7 @@ class HistoryDialog(LargeDialog[None]):
         if hidden := self._readable.hidden:
             way = "; v shows them now" if self.check_action("reveal", ()) else ""
             hint = f"Reviews by others: {hidden}, hidden until you give yours{way}."
-            lines.append(literal(hint, "$text-muted"))
+            lines.append(literal(hint, "$foreground-muted"))
         self.query_one("#changes", Static).update(Content("\n").join(lines))
         self.query_one("#detail").border_title = title
         self.query_one("#restore").disabled = not self.check_action("restore", ())

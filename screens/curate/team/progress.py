@@ -67,11 +67,13 @@ class ProgressDialog(Dialog[None]):
         found = await asyncio.to_thread(self._team.teamwork)
         blocks = [literal(found.progress)]
         if found.reviewers:
-            notes = [literal(note, "$text-muted") for note in found.notes]
+            notes = [literal(note, "$foreground-muted") for note in found.notes]
             blocks += [_table(found.pace_table)]
             blocks += [Content("\n").join([_table(found.agreement_table), *notes])]
         else:
-            blocks.append(literal("No reviews yet. The starter set does not count.", "$text-muted"))
+            blocks.append(
+                literal("No reviews yet. The starter set does not count.", "$foreground-muted")
+            )
         needed = f"Reviews needed for each instruction: {found.reviews_needed}"
         self.query_one("#needed", Static).update(needed)
         self.query_one("#figures", Static).update(Content("\n\n").join(blocks))

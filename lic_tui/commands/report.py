@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from sharding.analysis.report_types import Report
 
 commands = typer.Typer()
+_COLUMNS_IN_A_BLOCK = 10
 
 
 @commands.command()
@@ -71,13 +72,16 @@ def _print(report: Report, every_cell: bool) -> None:
     table = main_table(report)
     shell.say(f"Performance by {report.score} attempt, {report.view} scores\n")
     header = [*table.columns, *((mode, "% of full") for mode in table.retention_modes)]
-    shell.say_table(
-        ["", *(mode for mode, _ in header)],
-        [
-            ["", *(task for _, task in header)],
-            *([line.name, *line.figures, *line.retention] for line in table.lines),
-        ],
-    )
+    figures = [[*line.figures, *line.retention] for line in table.lines]
+    blocks = [list(range(len(header)))]
+    if len(header) > _COLUMNS_IN_A_BLOCK:
+        blocks = [[n for n, (of, _) in enumerate(header) if of == mode] for mode in report.modes]
+    for block in blocks:
+        rows = [["", *(header[n][1] for n in block)]]
+        for line, of in zip(table.lines, figures, strict=True):
+            rows += [[line.name, *(of[n] for n in block)]] * any(of[n] for n in block)
+        shell.say_table(["", *(header[n][0] for n in block)], rows)
+        shell.say()
     shown = report.cells if every_cell else report.pooled
     rows = []
     for cell in shown:
@@ -85,7 +89,6 @@ def _print(report: Report, every_cell: bool) -> None:
         metrics = [figure(getattr(cell, m)) + spans.get(m, "") for m in METRICS]
         name = " ".join([cell.assistant] * every_cell + [cell.task, cell.mode, cell.setting])
         rows.append([name, *metrics, counts_line(cell.counts)])
-    shell.say()
     shell.say_table(["cell" if every_cell else "all models", *METRICS, "conversations"], rows)
     shell.say()
     shell.say("In brackets: 95% intervals from resampling instructions.")

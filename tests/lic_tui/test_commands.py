@@ -76,3 +76,39 @@ def test_with_no_key_the_embedded_model_holds_and_labels_a_conversation(monkeypa
     assert (log["assistant_model"], log["system_model"]) == ("local", "local")
     assert len(labels) == len(replies) > 0
     assert all(reply.strip() for reply in replies)
+
+
+def test_report_prints_the_table_gives_json_and_writes_a_file(server):
+    lic("import", write_json("in.json", [BAKERY | {"answer": "#### 42"}]))
+    assert "No conversation" in lic("report").stdout
+    lic("run", "--mode", "full", "--mode", "sharded")
+    assert ["gpt-4o-mini", "100.0", "100.0", "100.0"] in map(
+        str.split, lic("report").stdout.splitlines()
+    )
+    cells = lic_json("report", "--score", "last")["cells"]
+    assert [(c["mode"], c["n"], c["performance"]) for c in cells] == [
+        ("full", 1, 100),
+        ("sharded", 1, 100),
+    ]
+    lic("report", "--out", "r.docx", expect=1)
+    lic("report", "--out", "r.md")
+    assert "gpt-4o-mini" in Path("r.md").read_text()
+
+
+def test_rescore_suspects_and_labels_speak_the_promised_json(server):
+    server.respond = lambda body: (
+        {"answer": "7"} if "response_format" in body else "The answer is 5."
+    )
+    lic("import", write_json("in.json", [BAKERY]))
+    lic("run", "--mode", "full")
+    (answer,) = lic_json("rescore")
+    assert answer == {"conv_id": answer["conv_id"], "turn": 1, "answer": "7", "old": 0, "new": 0}
+    (suspect,) = lic_json("audit", "suspects")
+    assert (suspect["conv_id"], suspect["turn"], suspect["component"]) == (
+        answer["conv_id"],
+        1,
+        "extractor",
+    )
+    lic("export", "labels", "labels.jsonl")
+    assert [label["kind"] for label in read_lines("labels.jsonl")] == ["extraction", "score"]
+    assert "Audit some" in lic("audit", "replay", expect=1).stderr

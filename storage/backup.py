@@ -1,13 +1,14 @@
 """Consistent copies of a study, safe to take while others work in it."""
 
-import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, nullcontext
 from datetime import datetime
 from pathlib import Path
 
 from sharding.value import LicError
 from storage.atomic import replacing
+from storage.connections import connect, explained, viewing
+from storage.filesystem import share_like, writable
 
 
 def back_up(study: Path, target: Path | None = None, tag: str = "backup") -> Path:
@@ -16,15 +17,14 @@ def back_up(study: Path, target: Path | None = None, tag: str = "backup") -> Pat
     target = target or study.with_name(f"{study.stem}.{tag}-{stamp}{study.suffix}")
     if target.exists():
         raise LicError(f"{target} already exists. Name a new file for the backup.")
-    try:
-        with (
-            replacing(target) as partial,
-            closing(sqlite3.connect(study, timeout=60)) as source,
-            closing(sqlite3.connect(partial)) as copy,
-        ):
-            shutil.copymode(study, partial)
-            source.backup(copy)
-            copy.execute("PRAGMA journal_mode = DELETE")
-    except sqlite3.Error as error:
-        raise LicError(f"Could not back up {study} to {target}: {error}.") from error
+    with (
+        explained(f"back up {study} to", target),
+        replacing(target) as partial,
+        nullcontext("mode=rw") if writable(study) else viewing(study) as options,
+        closing(connect(study, options)) as source,
+        closing(sqlite3.connect(partial)) as copy,
+    ):
+        share_like(study, partial)
+        source.backup(copy)
+        copy.execute("PRAGMA journal_mode = DELETE")
     return target

@@ -1,79 +1,90 @@
 """Opening the study's file safely, and transactions on it."""
 
+import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import Connection, QueuePool, create_engine
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy import Connection, Engine, NullPool, QueuePool, create_engine
 from sqlmodel import SQLModel
 
-from sharding.value import LicError
-from storage.filesystem import supports_wal
+from storage import connections
+from storage.connections import ADVICE, StudyError, code_of, connect, explained, insist, viewing
+from storage.filesystem import beside, filesystem_of, share_like, stamp, supports_wal, writable
 from storage.locks import Locks
 from storage.tables import FORMAT_VERSION
 
+__all__ = ["APPLICATION_ID", "Database", "StudyError", "driver_of"]
+
 APPLICATION_ID = int.from_bytes(b"LiC1")
-_LOCK_WAIT_SECONDS = 60
-_ADVICE = {
-    "SQLITE_FULL": "The disk is full. Free some space and try again",
-    "SQLITE_READONLY": "It is read-only. Get write access to it and its folder, or use a copy",
-    "SQLITE_CANTOPEN": "Check that its folder exists and that you may write there",
-    "SQLITE_BUSY": "Another program is holding it locked. Close that program and try again",
-    "SQLITE_IOERR": "The disk refused. Check its free space and your quota, and try again",
-    "SQLITE_CORRUPT": "The file is damaged. Restore a backup",
-    "SQLITE_NOTADB": "It is not a lic study, and was left untouched. Name another file with --db",
-}
-
-
-class StudyError(LicError):
-    """The study could not be opened, read or written. Nothing was half done."""
+_SWITCH_SECONDS = 2.0
+_SETTINGS = (
+    # Every statement that needs a lock goes through `insist`.
+    "PRAGMA busy_timeout = 10",
+    "PRAGMA foreign_keys = ON",
+    "PRAGMA synchronous = FULL",
+    "PRAGMA cache_size = -65536",
+    "PRAGMA journal_size_limit = 67108864",
+)
 
 
 class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.locks = Locks(path)
+        self.read_only = True
+        """Whether it is open for reading alone. Each save tries again for more."""
+        self._file = path.absolute()
+        self._wait = connections.LONG_WAIT_SECONDS
         self._watcher: sqlite3.Connection | None = None
         self._watching = threading.Lock()
-        self._writing = threading.RLock()
-        self._engine = create_engine(
-            "sqlite://",
-            creator=self._connect,
-            poolclass=QueuePool,
-            max_overflow=-1,
-            hide_parameters=True,
-        )
+        self._engine = _engine(self._connect, poolclass=QueuePool, max_overflow=-1)
+        # Not pooled: an immutable connection would never notice a change.
+        self._viewers = {
+            options: _engine(partial(connect, self._file, options), poolclass=NullPool)
+            for options in ("mode=ro", "mode=ro&immutable=1")
+        }
         try:
-            self._prepare()
+            self._open()
         except BaseException:
             self.close()
             raise
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        """A consistent view of the study."""
-        with self._explained("read"), self._engine.connect() as connection:
-            connection.exec_driver_sql("BEGIN")
+        """A consistent view. Without WAL saves wait for it, so open no other inside it."""
+        with (
+            explained("read", self.path),
+            self._view() if self.read_only else self._engine.connect() as connection,
+        ):
+            driver = driver_of(connection)
+            driver.execute("BEGIN")
+            insist(driver, "PRAGMA schema_version", self._wait).close()
             yield connection
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """One transaction, on disk when the block ends. Never hold it across a model call."""
-        with self._writing, self._explained("save to"), self._engine.connect() as connection:
-            # The driver's own deferred transactions lose contended updates without an error.
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield connection
-            connection.commit()
+        with explained("save to", self.path):
+            if self.read_only:
+                self._prepare("save to")
+            with self.locks.turn(self._wait), self._transaction() as connection:
+                # A newer lic may have upgraded the study since it was opened.
+                self._admit(driver_of(connection).execute("PRAGMA user_version").fetchone()[0])
+                yield connection
 
     def version(self) -> int:
         """A number that changes with every commit, from whichever process."""
-        with self._watching, self._explained("read"):
+        if self.read_only:
+            return hash((stamp(self._file), stamp(beside(self._file, "-wal"))))
+        with self._watching, explained("read", self.path):
             # SQLite counts other connections' commits, so this one never writes.
             self._watcher = self._watcher or self._connect()
-            return int(self._watcher.execute("PRAGMA data_version").fetchone()[0])
+            return int(insist(self._watcher, "PRAGMA data_version", self._wait).fetchone()[0])
 
     def journal_mode(self) -> str:
         """`wal`, or `delete` for the rollback journal."""
@@ -99,45 +110,137 @@ class Database:
             self._watcher.close()
             self._watcher = None
         self._engine.dispose()
+        self.locks.close()
 
     def _connect(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(
-            self.path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
-        )
-        connection.execute("PRAGMA foreign_keys = ON")
-        connection.execute("PRAGMA synchronous = FULL")
-        connection.execute("PRAGMA cache_size = -65536")
+        connection = connect(self._file)
+        for setting in _SETTINGS:
+            insist(connection, setting, self._wait).close()
         return connection
 
-    def _prepare(self) -> None:
-        if self.path.is_dir():
-            raise StudyError(f"{self.path} is a folder. Name a study file with --db.")
-        with self._explained("open"):
-            version = self._inspect() if self.path.exists() else None
-            if version is None:
-                with self.write() as connection:
-                    if self._version(driver_of(connection)) is None:
-                        _create(connection)
-            elif version < FORMAT_VERSION:
-                from storage.migrate import migrate
+    @contextmanager
+    def _view(self) -> Iterator[Connection]:
+        with viewing(self._file) as options, self._viewers[options].connect() as connection:
+            yield connection
 
-                migrate(self.path, version)
-            mode = "WAL" if supports_wal(self.path) else "DELETE"
-            # A study that is read-only, or open elsewhere, keeps the mode that it has.
-            with closing(self._connect()) as raw, suppress(sqlite3.OperationalError):
-                raw.execute(f"PRAGMA journal_mode = {mode}")
+    @contextmanager
+    def _transaction(self) -> Iterator[Connection]:
+        """Take it in turn. Checkpoints happen in commits, so none then meets another writer,
+        which is the race that could damage a WAL file before SQLite 3.51.3."""
+        with self._engine.connect() as connection:
+            driver = driver_of(connection)
+            # The driver's own deferred transactions lose contended updates without an error.
+            insist(driver, "BEGIN IMMEDIATE", connections.WAIT_SECONDS)
+            yield connection
+            insist(driver, "COMMIT", self._wait)
+
+    def _open(self) -> None:
+        self._make_file()
+        if self._file.is_dir():
+            raise StudyError(f"{self.path} is a folder. Name a study file with --db.")
+        if not os.access(self._file, os.R_OK):
+            raise StudyError(f"You may not read {self.path}. Ask its owner to share it.")
+        if writable(self._file):
+            try:
+                with explained("open", self.path):
+                    self._prepare("open")
+            except StudyError as error:
+                # A disk too full for the side files still lets a study be read.
+                cause = code_of(error.__cause__)
+                if cause not in ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN"):
+                    raise
+                if self._viewed_version() != FORMAT_VERSION:
+                    raise
+        elif (version := self._viewed_version()) != FORMAT_VERSION:
+            need = f"is in format {version} and needs an upgrade" if version else "is empty"
+            raise StudyError(f"{self.path} {need}. {ADVICE['SQLITE_READONLY']}.")
+
+    def _make_file(self) -> None:
+        """SQLite would make it 0644, whatever the umask allows the group."""
+        try:
+            self._file.resolve().touch(exist_ok=False)
+        except FileExistsError:
+            pass
+        except OSError as error:
+            raise StudyError(
+                f"Could not open {self.path} ({error.strerror}). {ADVICE['SQLITE_CANTOPEN']}."
+            ) from error
+
+    def _viewed_version(self) -> int | None:
+        with self.read() as connection:
+            return self._version(driver_of(connection))
+
+    def _prepare(self, verb: str) -> None:
+        """Make the study ready for saving: in the newest format, and in a safe journal mode."""
+        if not writable(self._file):
+            raise StudyError(f"Could not {verb} {self.path}. {ADVICE['SQLITE_READONLY']}.")
+        had_locks = beside(self._file, "-locks").exists()
+        self.locks.probe()
+        try:
+            version = self._inspect()
+        except (StudyError, sqlite3.DatabaseError) as error:
+            if not had_locks and code_of(error) in ("", "SQLITE_NOTADB"):
+                beside(self._file, "-locks").unlink(missing_ok=True)
+            raise
+        mode = self._choose_mode()
+        if version != FORMAT_VERSION:
+            with self.locks.turn(connections.LONG_WAIT_SECONDS):
+                self._bring_up_to_date()
+        # The pool keeps this connection, and with it the side files as they are shared here.
+        with self._engine.connect() as connection:
+            insist(driver_of(connection), "PRAGMA schema_version", self._wait).close()
+            for ending in ("-wal", "-shm"):
+                share_like(self._file, beside(self._file, ending))
+        if mode == "wal":
+            self._wait = connections.WAIT_SECONDS
+        self.read_only = False
+
+    def _bring_up_to_date(self) -> None:
+        # Somebody else may have done it during the wait.
+        version = self._inspect()
+        if version is None:
+            with self._transaction() as connection:
+                _create(connection)
+        elif version < FORMAT_VERSION:
+            from storage.migrate import migrate
+
+            migrate(self._file, version)
+
+    def _choose_mode(self) -> str:
+        local = supports_wal(self._file)
+        wanted = "wal" if local else "delete"
+        with closing(self._connect()) as raw:
+            mode = str(insist(raw, "PRAGMA journal_mode", self._wait).fetchone()[0])
+            if mode != wanted:
+                with self.locks.turn(self._wait):
+                    try:
+                        # The disk may be local here, and mounted by somebody who has it open.
+                        if not (local and self.locks.used_remotely()):
+                            switch = f"PRAGMA journal_mode = {wanted}"
+                            mode = insist(raw, switch, _SWITCH_SECONDS).fetchone()[0]
+                    except sqlite3.OperationalError as error:
+                        if code_of(error) != "SQLITE_BUSY":
+                            raise
+        if not local:
+            if mode == "wal":
+                raise StudyError(
+                    f"{self.path} is open elsewhere in WAL mode, which is not safe on this file "
+                    f"system ({filesystem_of(self._file)}). Close it there, or work on that host."
+                )
+            with suppress(OSError):
+                self.locks.announce_remote()
+        return mode
 
     def _inspect(self) -> int | None:
         """The file's format version, found without changing the file where that is possible."""
-        uri = f"{self.path.resolve().as_uri()}?mode=ro"
         try:
-            with closing(sqlite3.connect(uri, uri=True, timeout=_LOCK_WAIT_SECONDS)) as reader:
+            with closing(connect(self._file, "mode=ro")) as reader:
                 return self._version(reader)
         except sqlite3.OperationalError as error:
             if error.sqlite_errorname != "SQLITE_READONLY_ROLLBACK":
                 raise
         # A killed writer left a journal, which only a writer can roll back.
-        with closing(self._connect()) as writer:
+        with closing(connect(self._file)) as writer:
             return self._version(writer)
 
     def _version(self, connection: sqlite3.Connection) -> int | None:
@@ -148,30 +251,26 @@ class Database:
         if not application and not tables:
             return None
         if application != APPLICATION_ID:
-            raise StudyError(f"Could not open {self.path}. {_ADVICE['SQLITE_NOTADB']}.")
+            raise StudyError(f"Could not open {self.path}. {ADVICE['SQLITE_NOTADB']}.")
+        self._admit(version)
+        return int(version)
+
+    def _admit(self, version: int) -> None:
         if version > FORMAT_VERSION:
             raise StudyError(
                 f"{self.path} was saved by a newer lic (format {version}; this one reads up to "
                 f"{FORMAT_VERSION}), and was left untouched. Upgrade lic to open it."
             )
-        return int(version)
-
-    @contextmanager
-    def _explained(self, verb: str) -> Iterator[None]:
-        try:
-            yield
-        except (DBAPIError, sqlite3.Error) as error:
-            cause = error.orig if isinstance(error, DBAPIError) else error
-            code = "_".join(str(getattr(cause, "sqlite_errorname", "")).split("_")[:2])
-            if code not in _ADVICE:
-                raise
-            raise StudyError(f"Could not {verb} {self.path} ({cause}). {_ADVICE[code]}.") from error
 
 
 def driver_of(connection: Connection) -> sqlite3.Connection:
-    driver = connection.connection.driver_connection
+    driver = connection.connection.dbapi_connection
     assert isinstance(driver, sqlite3.Connection)
     return driver
+
+
+def _engine(creator: Callable[[], sqlite3.Connection], **pooling: Any) -> Engine:
+    return create_engine("sqlite://", creator=creator, hide_parameters=True, **pooling)
 
 
 def _create(connection: Connection) -> None:

@@ -4,60 +4,159 @@ import errno
 import fcntl
 import os
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from sharding.value import digest
+from storage.connections import ADVICE, StudyError
+from storage.filesystem import beside, share_like
 
-# These locks belong to the process, and closing any descriptor of the file drops them all. So a
-# lock file is opened once and kept open, and claims within the process are tracked beside it.
-_descriptors: dict[Path, int] = {}
-_held: set[tuple[Path, int]] = set()
-_guard = threading.Lock()
-_TRY = fcntl.LOCK_EX | fcntl.LOCK_NB
+_NEXT, _WRITER, _REMOTE, _PROBE, _FIRST_CLAIM = range(5)
+_POLL_SECONDS = 0.001
+_QUEUE_SECONDS = 5
+_UNSUPPORTED = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
+
+
+class _File:
+    """These locks belong to the process, and closing any descriptor of the file drops them all.
+
+    So the file is opened once however many use it, and who holds what is tracked beside it.
+    """
+
+    def __init__(self, study: Path, path: Path) -> None:
+        self.descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+        self.users = 0
+        self.held: set[int] = set()
+        share_like(study, path)
+
+
+_files: dict[Path, _File] = {}
+_guard = threading.RLock()
 
 
 class Locks:
     """Each lock is one byte of an empty file beside the study."""
 
     def __init__(self, study: Path) -> None:
-        self._study = study.resolve()
-        self._path = self._study.with_name(self._study.name + "-locks")
+        self._study = study
+        self._path = beside(study, "-locks")
+        self._file: _File | None = None
+
+    def probe(self) -> None:
+        """Refuse a file system without locks, which SQLite would take for a busy one."""
+        try:
+            self._free(_PROBE)
+        except OSError as error:
+            # Any other cause only stops saving, and is reported then.
+            if error.errno in _UNSUPPORTED:
+                raise self._refusal(error) from error
 
     def claim(self, name: str) -> Callable[[], None] | None:
         """Take the named lock and return what releases it, or None if it is taken."""
-        offset = 1 + int(digest(name)[:15], 16)
-        with _guard:
-            if (self._path, offset) in _held or not self._lock(offset, _TRY):
-                return None
-            _held.add((self._path, offset))
-
-        def release() -> None:
-            with _guard:
-                self._lock(offset, fcntl.LOCK_UN)
-                _held.discard((self._path, offset))
-
-        return release
-
-    def _lock(self, offset: int, operation: int) -> bool:
-        """False only if another process has it. Where locks cannot be had, work goes on."""
+        offset = _FIRST_CLAIM + int(digest(name)[:15], 16)
         try:
-            descriptor = self._descriptor()
+            return (lambda: self._drop(offset)) if self._take(offset) else None
         except OSError:
-            return True
+            # Nothing can be saved either, which the first save will say.
+            return lambda: None
+
+    @contextmanager
+    def turn(self, seconds: float) -> Iterator[None]:
+        """Be the only writer, among threads and processes.
+
+        Whoever waits holds the place of the next, so a writer cannot go twice while another
+        waits. The wait is polled because a suspended holder must not hang the rest for ever.
+        """
         try:
-            fcntl.lockf(descriptor, operation, 1, offset)
+            queued = self._wait(_NEXT, min(seconds, _QUEUE_SECONDS))
+            try:
+                admitted = self._wait(_WRITER, seconds)
+            finally:
+                if queued:
+                    self._drop(_NEXT)
         except OSError as error:
-            return error.errno not in (errno.EACCES, errno.EAGAIN)
+            raise self._refusal(error) from error
+        if not admitted:
+            raise StudyError(
+                f"Could not save to {self._study}. Another lic has been writing to it for "
+                f"{seconds:.0f} seconds. Let it finish, or resume it if it is suspended."
+            )
+        try:
+            yield
+        finally:
+            self._drop(_WRITER)
+
+    def announce_remote(self) -> None:
+        """Say, until closing, that the study is in use over a file system without WAL."""
+        deadline = time.monotonic() + _QUEUE_SECONDS
+        while not self._lock(_REMOTE, fcntl.LOCK_SH) and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
+
+    def used_remotely(self) -> bool:
+        return not self._free(_REMOTE)
+
+    def close(self) -> None:
+        with _guard:
+            if file := self._file:
+                self._file = None
+                file.users -= 1
+                if not file.users:
+                    os.close(_files.pop(self._path).descriptor)
+
+    def _wait(self, offset: int, seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        while not self._take(offset):
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(_POLL_SECONDS)
         return True
 
-    def _descriptor(self) -> int:
-        if self._path not in _descriptors:
-            descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o666)
-            with suppress(OSError):
-                study = self._study.stat()
-                os.fchmod(descriptor, study.st_mode & 0o666)
-                os.fchown(descriptor, -1, study.st_gid)
-            _descriptors[self._path] = descriptor
-        return _descriptors[self._path]
+    def _free(self, offset: int) -> bool:
+        if taken := self._take(offset):
+            self._drop(offset)
+        return taken
+
+    def _take(self, offset: int) -> bool:
+        with _guard:
+            held = self._open().held
+            if offset in held or not self._lock(offset, fcntl.LOCK_EX):
+                return False
+            held.add(offset)
+            return True
+
+    def _drop(self, offset: int) -> None:
+        with _guard:
+            if (file := _files.get(self._path)) and offset in file.held:
+                fcntl.lockf(file.descriptor, fcntl.LOCK_UN, 1, offset)
+                file.held.remove(offset)
+
+    def _lock(self, offset: int, kind: int) -> bool:
+        descriptor = self._open().descriptor
+        try:
+            fcntl.lockf(descriptor, kind | fcntl.LOCK_NB, 1, offset)
+        except (BlockingIOError, PermissionError):
+            return False
+        return True
+
+    def _open(self) -> _File:
+        with _guard:
+            if self._file is None:
+                self._file = _files.get(self._path) or _File(self._study, self._path)
+                self._file.users += 1
+                _files[self._path] = self._file
+            return self._file
+
+    def _refusal(self, error: OSError) -> StudyError:
+        if error.errno in _UNSUPPORTED:
+            return StudyError(
+                f"Could not open {self._study}. Its file system has no locks, without which a "
+                "study can be damaged. Copy it to a local disk, and name the copy with --db."
+            )
+        advice = (
+            ADVICE["SQLITE_FULL"]
+            if error.errno in (errno.ENOSPC, errno.EDQUOT)
+            else f"Ask the owner of {self._path.name} to open the study once, which shares it"
+        )
+        return StudyError(f"Could not save to {self._study} ({error.strerror}). {advice}.")

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,8 +12,29 @@ from lic_tui.commands.shell import Annotator, Db, Json
 
 if TYPE_CHECKING:
     from lic_tui.workbench import Workbench
+    from storage.merge import Merged
 
 commands = typer.Typer()
+
+_ADDED = {
+    **{name: name for name in ("instruction", "revision", "review", "verification")},
+    **{name: name for name in ("conversation", "turn", "label", "sample", "audit", "replay")},
+    "call": "model call",
+    "seen": "viewing",
+    "draft": "draft",
+}
+_ATTENTION = {
+    "rivals": "Instructions with rival revisions: {:,}. Choose between them in Curate.",
+    "disputed_instructions": "Instructions whose reviews disagree: {:,}. Adjudicate in Curate.",
+    "disputed_conversations": "Conversations whose labels disagree: {:,}. Adjudicate in Audit.",
+    "branched": "Conversations continued in different ways: {:,}. Every branch is kept; search "
+    "for ~ in Audit.",
+    "repeated_runs": "Runs that exist twice: {:,}. Reports count every finished one.",
+    "logged_copies": "Conversations that are also here as an imported log: {:,}. Reports show "
+    "the logs as a condition of their own.",
+    "unlinked": "Logs left unlinked, as several instructions have their task_id: {:,}.",
+    "sample_names": "Names that several samples share: {:,}. Name those samples by id.",
+}
 
 
 @commands.command()
@@ -48,3 +70,78 @@ def status(
             shell.say(f"{name}: {cost}, {spent.calls:,} calls, {spent.tokens:,} tokens")
 
     shell.with_bench(context, work, db=db, annotator=annotator)
+
+
+@commands.command()
+def merge(
+    context: typer.Context,
+    others: Annotated[
+        list[Path],
+        typer.Argument(metavar="OTHER.db...", help="Studies to take in. They are only read."),
+    ],
+    db: Db = None,
+    annotator: Annotator = None,
+) -> None:
+    """Join other studies into this one. Safe to repeat, in any order."""
+    from sharding.visible import visible
+    from storage.merge import merge as merge_studies
+    from storage.merge_attention import attention
+
+    async def work(bench: Workbench) -> None:
+        database = bench.study.database
+        with shell.progress_bars() as bars:
+            bar = bars.add_task("", total=None)
+            for merged in merge_studies(
+                database, others, lambda doing: bars.update(bar, description=visible(doing))
+            ):
+                bars.stop()
+                shell.say(f"{merged.other}: {_changes(merged)}.")
+                bars.start()
+        counts = attention(database)._asdict()
+        if lines := [_ATTENTION[name].format(count) for name, count in counts.items() if count]:
+            shell.say("Needs attention:")
+            for line in lines:
+                shell.say(f"  {line}")
+
+    shell.with_bench(context, work, db=db, annotator=annotator)
+
+
+@commands.command()
+def backup(
+    context: typer.Context,
+    out: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[OUT]",
+            help="A new file, or a folder. Default: a dated name beside the study.",
+            show_default=False,
+        ),
+    ] = None,
+    db: Db = None,
+    annotator: Annotator = None,
+) -> None:
+    """Copy the study to one file, even while others work in it."""
+    from datetime import datetime
+
+    from storage.backup import back_up
+
+    async def work(bench: Workbench) -> None:
+        study, target = bench.study.path, out
+        if out and out.is_dir():
+            target = out / f"{study.stem}.backup-{datetime.now():%Y%m%d-%H%M%S}{study.suffix}"
+        shell.say(f"Backed up {study} to {back_up(study, target)}")
+
+    shell.with_bench(context, work, db=db, annotator=annotator)
+
+
+def _changes(merged: Merged) -> str:
+    def counted(count: int, noun: str) -> str:
+        return f"{count:,} {noun}{'s' * (count != 1)}"
+
+    added = [counted(merged.added[t], noun) for t, noun in _ADDED.items() if t in merged.added]
+    parts = [f"added {', '.join(added)}"] if added else []
+    if merged.continued:
+        parts.append(f"took {counted(merged.continued, 'conversation')} further")
+    if merged.settings:
+        parts.append(f"took its {', '.join(merged.settings)}")
+    return "; ".join(parts) or "nothing new"

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated
 
@@ -63,6 +65,7 @@ def run(
     annotator: Annotator = None,
 ) -> None:
     """Simulate conversations. Runs only what the study still lacks."""
+    _collect_rarely()
     from sharding.simulation.plan import Experiment
 
     experiment = Experiment(
@@ -108,6 +111,12 @@ def run(
         seed=seed,
         system=system,
     )
+
+
+def _collect_rarely() -> None:
+    """Looking for cycles among what the imports made takes a quarter of start-up, and of exit."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 async def follow(

@@ -158,17 +158,30 @@ class Batch:
     async def _converse(self, conversation: Conversation, instruction: Instruction) -> None:
         cast, recorder = self._stage.cast(conversation.condition, self.spent), self._stage.recorder
         error = None
+        storing: asyncio.Task[None] | None = None
+
+        async def store(held: Conversation) -> None:
+            await cast.ledger.save(recorder, held)
+            self.active[held.id] = held
+            self.on_change()
+
         try:
             async with aclosing(converse(conversation, instruction, cast)) as events:
                 async for event in events:
                     conversation, error = event.conversation, event.error
-                    # Somebody who follows a batch may open any conversation that it lists.
-                    opening = self.followed and conversation.id not in self.active
-                    if opening or (event.kind == "judged" and not event.last):
-                        await cast.ledger.save(recorder, conversation)
-                        self.active[conversation.id] = conversation
-                        self.on_change()
+                    if storing:
+                        await storing
+                        storing = None
+                    if event.kind == "judged" and not event.last:
+                        # The turn is committed while the user writes the next one.
+                        storing = asyncio.create_task(store(conversation))
+                    elif self.followed and conversation.id not in self.active:
+                        # Somebody who follows a batch may open any conversation that it lists.
+                        await store(conversation)
         finally:
+            # The save below holds all that this one does, and meets any error that it met.
+            if storing and not storing.cancel() and not storing.cancelled():
+                storing.exception()
             # Also on Ctrl-C: a reply that was paid for is kept, even if it is not judged yet.
             if conversation.state == "open" or isinstance(error, OverBudget):
                 conversation = conversation.but(state="stopped", ending="stopped")

@@ -46,6 +46,7 @@ class Live:
         self._said: UserMessage | None = None
         self._prepared: asyncio.Task[UserMessage] | None = None
         self._steps = 0
+        self._stepping = False
         self._controls = asyncio.Event()
         self._listeners: list[Callable[[], None]] = []
         self._task: asyncio.Task[None] | None = None
@@ -121,13 +122,13 @@ class Live:
 
     def pause(self, paused: bool) -> None:
         """While paused, the turn under way is completed and the simulator then waits."""
-        self.paused, self._steps = paused, 0
+        self.paused, self._steps, self._stepping = paused, 0, False
         self._control_changed()
 
     def step(self) -> None:
         """Pause, after letting the simulator take one more turn if it is waiting."""
         self._steps = int(self.phase in ("paused", "user"))
-        self.paused = True
+        self.paused = self._stepping = True
         self._control_changed()
 
     async def speak(self, conversation: Conversation, instruction: Instruction) -> UserMessage:
@@ -157,6 +158,7 @@ class Live:
         try:
             self._latest = self._latest.but(state="open", ending="")
             await self._commit()
+            self._prepare_early()
             async with aclosing(events):
                 async for event in events:
                     await self._handle(event)
@@ -176,20 +178,28 @@ class Live:
             self._notify()
             return
         self._latest = event.conversation
-        if event.kind == "replied" and self._worth_preparing():
-            self._prepare(event.conversation)
+        self._prepare_early()
+        if event.kind in ("finished", "failed") and (unwanted := self._prepared):
+            # A call that is dropped may still be charged, so its record goes in the last commit.
+            self._drop_prepared()
+            await asyncio.wait([unwanted])
         await self._commit()
         self.partial, self.error = "", str(event.error or "")
         if event.kind not in ("finished", "failed"):
             self._enter(self._phase_after(event.conversation))
 
-    def _worth_preparing(self) -> bool:
-        """Whether the simulator should write its next turn while the judges work.
+    def _prepare_early(self) -> None:
+        """Have the simulator write its next turn while the judges work, if it will be wanted.
 
         A compact model shares this machine's cores with the judges, so nothing would be gained.
         """
-        waiting = self.playing or self.paused or self._cast.judge.compact
-        return not waiting and user_speaks_next(self._latest, self.instruction)
+        held, going = self._latest, self._task and not self._task.done()
+        judging = going and held.state == "open" and self._phase_after(held) == "judge"
+        waiting = self.playing or self.queued or (self.paused and not self._stepping)
+        if not judging or waiting or self._cast.judge.compact:
+            return
+        if user_speaks_next(held, self.instruction):
+            self._prepare(held)
 
     def _prepare(self, conversation: Conversation) -> asyncio.Task[UserMessage]:
         if self._prepared is None:
@@ -217,6 +227,7 @@ class Live:
             self.conversation = saving
 
     def _control_changed(self) -> None:
+        self._prepare_early()
         self._controls.set()
         self._notify()
 

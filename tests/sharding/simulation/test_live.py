@@ -72,3 +72,57 @@ async def test_a_running_conversation_cannot_be_resumed_a_second_time(bench, bak
     await until(lambda: live.phase == "person")
     with pytest.raises(LicError, match="another lic"):
         Live(live.conversation, bakery, bench.stage, "ben", playing=False).start()
+
+
+def user_requests(bench):
+    return sum(role == "user" for role, _ in bench.models.requests)
+
+
+async def test_the_next_user_turn_is_requested_before_the_judges_answer(bench, bakery):
+    gate = bench.models.gate["judge"] = asyncio.Event()
+    live = bench.begin(bakery, playing=False)
+    await until(lambda: user_requests(bench) == 1)
+    assert live.conversation.turns[0].label is None
+    gate.set()
+    await until(lambda: not live.running)
+    assert (len(live.conversation.turns), user_requests(bench)) == (4, 3)
+
+
+@pytest.mark.parametrize("control", ["hand back", "resume", "restart"])
+async def test_it_is_also_requested_when_watching_begins_while_they_work(bench, bakery, control):
+    bench.models.gate["judge"] = asyncio.Event()
+    live = bench.begin(bakery, playing=control != "resume")
+    live.pause(control == "resume")
+    await until(lambda: live.phase == "judge")
+    if control == "restart":
+        await live.stop()
+    assert user_requests(bench) == 0
+    live.hand_to(person=False)
+    live.pause(False)
+    live.start()
+    await until(lambda: user_requests(bench) == 1)
+    assert live.phase == "judge"
+
+
+async def test_a_step_prepares_the_next_turn_and_does_not_take_it(bench, bakery):
+    live = bench.begin(bakery, playing=False)
+    live.pause(True)
+    await until(lambda: live.phase == "paused")
+    gate = bench.models.gate["judge"] = asyncio.Event()
+    live.step()
+    await until(lambda: live.phase == "judge" and user_requests(bench) == 2)
+    gate.set()
+    await until(lambda: live.phase == "paused")
+    assert len(live.conversation.turns) == 2
+    live.step()
+    await until(lambda: live.phase == "paused" and len(live.conversation.turns) == 3)
+    assert [turn.user.shard_id for turn in live.conversation.turns] == [1, 2, 3]
+    assert user_requests(bench) == 3
+
+
+async def test_a_correct_answer_drops_the_turn_that_was_being_prepared(bench, bakery):
+    bench.models.gate["user"] = asyncio.Event()
+    bench.models.script["assistant"] = ["It is 5"]
+    live = bench.begin(bakery, playing=False)
+    await until(lambda: not live.running)
+    assert (live.conversation.ending, len(live.conversation.turns)) == ("correct answer", 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from rich.cells import cell_len
 from textual.content import Content
 from textual.content import Span as StyledSpan
 
@@ -9,7 +10,7 @@ from sharding.cost import money
 from sharding.value import Span
 from sharding.visible import visible
 
-__all__ = ["literal", "money", "one_line"]
+__all__ = ["literal", "money", "one_line", "tail"]
 
 
 def literal(text: str, style: str = "", marks: Iterable[tuple[Span, str]] = ()) -> Content:
@@ -25,3 +26,13 @@ def literal(text: str, style: str = "", marks: Iterable[tuple[Span, str]] = ()) 
 def one_line(text: str, style: str = "", limit: int = 200) -> Content:
     """The start of `text` on a single line, for lists and titles."""
     return literal(" ".join(text[: limit * 2].split())[:limit], style)
+
+
+def tail(text: str, width: int, style: str = "") -> Content:
+    """The end of `text` in exactly `width` cells, for ids, which differ at their ends."""
+    shown, width = " ".join(visible(text[-400:]).split()), max(1, width)
+    if cell_len(shown) > width:
+        while cell_len(shown) >= width:
+            shown = shown[1:]
+        shown = f"…{shown}"
+    return literal(shown, style).truncate(width, pad=True)

@@ -10,7 +10,7 @@ from screens.audit import wording
 from screens.audit.queues import Item, Queue
 from screens.audit.sitting import Sitting
 from screens.page import reporting
-from screens.text import literal, one_line
+from screens.text import literal, one_line, tail
 from screens.widgets.paged_list import PagedList
 from screens.widgets.transcript import FOLD_KEYS, Transcript
 from sharding.analysis.suspects import Suspect
@@ -144,6 +144,8 @@ class QueuePane(Vertical):
 
     def _draw(self, item: Item, width: int) -> Content:
         badge = literal(item.badge, "$foreground-muted")
-        name = one_line(f"{'✓ ' * item.done}{item.name}", "$text-success" if item.done else "")
-        name = name.truncate(max(1, width - badge.cell_length - 1), ellipsis=True, pad=True)
+        mark, style = ("✓ ", "$text-success") if item.done else ("", "")
+        name = literal(mark, style) + tail(
+            item.name, width - len(mark) - badge.cell_length - 1, style
+        )
         return Content.assemble(name, " ", badge, "\n", one_line(item.detail, "$foreground-muted"))

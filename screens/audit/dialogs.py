@@ -63,7 +63,7 @@ class FilterDialog(Dialog[ConversationFilter]):
         height: 100%; padding: 0; border: round $foreground 30%; border-title-color: $text;
         scrollbar-size-vertical: 1;
     }
-    FilterDialog Ticks:focus { border: round $accent; }
+    FilterDialog Ticks:focus { border: heavy $primary; }
     """
     AUTO_FOCUS = "Ticks"
     BINDINGS = [

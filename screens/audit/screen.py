@@ -28,6 +28,7 @@ class AuditScreen(Moving):
             return action in ("leave", "go_on")
         at_desk = sitting is not None and self.front is self.desk
         anywhere = {
+            "read": self.focused is self.pane.entries and self.pane.entries.current,
             "undo": self._answers and (at_desk or not sitting),
             "back": self._trail and (at_desk or not sitting),
             "list": sitting and self.front is not self.pane,
@@ -60,6 +61,9 @@ class AuditScreen(Moving):
             "unsure": not (sitting.adjudicating or sitting.committed),
         }
         return bool(applies.get(action, True))
+
+    def action_read(self) -> None:
+        self.pane.entries.action_select()
 
     async def action_label(self, label: str) -> None:
         sitting = self._sitting

@@ -90,7 +90,7 @@ class Box(VerticalGroup):
     DEFAULT_CSS = """
     Box { border: round $primary 50%; border-title-color: $text; border-title-style: bold; }
     Box { border-subtitle-color: $text-muted; }
-    Box:focus-within { border: round $primary; }
+    Box:focus-within { border: heavy $primary; }
     Box > Static { padding: 0 1; }
     Box > Counts { height: auto; max-height: initial; background: transparent; }
     """

@@ -4,6 +4,7 @@ from textual.content import Content
 
 from screens.audit.sitting import Sitting
 from screens.text import literal, one_line
+from screens.widgets.shard_text import readable
 from screens.widgets.transcript_keys import label_legend
 from screens.widgets.transcript_text import (
     QUESTION_NAMES,
@@ -70,7 +71,7 @@ def question(sitting: Sitting, suspect: Suspect | None, annotator: str) -> Conte
     if kind in FINE and turn:
         shard = sitting.instruction.shard(turn.user.shard_id) if sitting.instruction else None
         if shard:
-            said = one_line(shard.text, limit=220)
+            said = one_line(readable(shard, sitting.conversation.task), limit=220)
             lines.append(Content.assemble(one_line(f"Shard {shard.id}:", _MUTED), " ", said))
         elif turn.user.shard_id is None:
             lines.append(literal("No shard is recorded for this message.", _MUTED))
@@ -114,7 +115,8 @@ def shards(sitting: Sitting, width: int) -> Content:
         mark, style = (" ", _MUTED)
         if at is not None and at <= number:
             mark, style = ("▸", _KEY) if at == number else ("✓", "")
-        lines += _hanging(literal(f"{mark} {shard.id} ", style), literal(shard.text, style), width)
+        said = literal(readable(shard, instruction.task), style)
+        lines += _hanging(literal(f"{mark} {shard.id} ", style), said, width)
     for heading, text in (("Reference", _reference(sitting)), ("Original", instruction.original)):
         if text:
             lines += [literal(f"\n{heading}", "bold"), literal(text, _MUTED)]

@@ -20,8 +20,10 @@ from sharding.instruction import Status
 from sharding.simulation.modes import MODES
 from sharding.simulation.plan import Experiment, Plan
 from sharding.value import LicError, Value
+from storage.instructions import InstructionFilter
 
 _DRAFT = "batch"
+_OWN = InstructionFilter(starter=False)
 _SETTINGS = ("temperature", "user_temperature", "max_tokens", "seed", "system")
 _LISTS = ("assistants", "tasks", "statuses")
 _CAPTIONS = {
@@ -81,7 +83,10 @@ class Launcher(Dialog[tuple[Plan, Experiment, list[str]]]):
     def body(self) -> ComposeResult:
         bench = self._bench
         # The form comes back as it was, since the same batch is how an interrupted one goes on.
-        last = bench.study.drafts.get(bench.annotator, _DRAFT) or {"sharded": True}
+        last = bench.study.drafts.get(bench.annotator, _DRAFT) or {
+            "sharded": True,
+            "starter": not bench.study.instructions.page(_OWN, limit=1),
+        }
         defaults = bench.condition().model_dump() | {"runs": 1, "concurrency": 8}
         hints = {name: str(value) for name, value in defaults.items() if value not in (None, "")}
         hints |= {"assistants": f"{defaults['assistant']}; several with commas", "limit": "all"}

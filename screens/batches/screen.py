@@ -28,7 +28,8 @@ class BatchesScreen(Page):
     DEFAULT_CSS = """
     BatchesScreen #batches, BatchesScreen OptionList {
         border: round $foreground 30%; padding: 0 1; background: $background;
-        &:focus { border: round $accent; }
+        border-title-color: $text; border-title-style: bold;
+        &:focus { border: heavy $primary; }
     }
     BatchesScreen #batches { height: auto; max-height: 50%; }
     BatchesScreen OptionList {

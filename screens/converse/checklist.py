@@ -7,6 +7,7 @@ from textual.message import Message
 from textual.widgets import Static
 
 from screens.text import literal
+from screens.widgets.shard_text import readable
 from screens.widgets.transcript_text import all_at_once
 from sharding.conversation import Conversation
 from sharding.instruction import Instruction, Shard
@@ -27,9 +28,9 @@ class ShardLine(HorizontalGroup):
     class Clicked(Message):
         shard: Shard
 
-    def __init__(self, shard: Shard) -> None:
+    def __init__(self, shard: Shard, task: str) -> None:
         self._mark = Static(classes="mark")
-        super().__init__(self._mark, Static(literal(shard.text), classes="text"))
+        super().__init__(self._mark, Static(literal(readable(shard, task)), classes="text"))
         self.shard = shard
         self._state: tuple[bool, bool] | None = None
 
@@ -59,7 +60,7 @@ class Checklist(VerticalScroll):
         shards = [shard for shard in instruction.shards if not shard.blank] if instruction else []
         if shards != [line.shard for line in self._lines]:
             self.remove_children()
-            self._lines = [ShardLine(shard) for shard in shards]
+            self._lines = [ShardLine(shard, conversation.task) for shard in shards]
             self.mount_all(self._lines)
         revealed = conversation.revealed
         whole = all_at_once(conversation, conversation.turns[-1]) if conversation.turns else None
@@ -70,5 +71,5 @@ class Checklist(VerticalScroll):
         if instruction is None:
             count = "not in the study"
         elif whole:
-            count = "not used" if whole == "original" else "all in one turn"
-        self.border_title = f"Shards {count}"
+            count = "not used" if whole == "original" else "all at once"
+        self.border_title = f"Shards{' ' if count[0].isdigit() else ' · '}{count}"

@@ -68,7 +68,7 @@ class Composer(VerticalGroup):
 
     DEFAULT_CSS = """
     Composer { border: round $foreground 30%; padding: 0 1; border-subtitle-color: $text; }
-    Composer:focus-within { border: round $accent; }
+    Composer:focus-within { border: heavy $primary; }
     Composer #prompt { width: 5; color: $text-primary; text-style: bold; }
     Composer MessageBox { height: auto; max-height: 5; background: transparent; }
     Composer #advice { color: $text-warning; max-height: 3; }

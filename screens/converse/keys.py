@@ -20,6 +20,7 @@ def _key(
 # Keys that move the focus have priority, so that a key typed right after lands in the new place.
 BINDINGS: list[BindingType] = [
     _key("enter", "type", "Type", "Go to the message box", priority=True),
+    _key("enter", "read", "Open", "Show the conversation under the cursor", priority=True),
     _key("r", "retry", "Retry", "Make the failed call again"),
     _key("r", "resume", "Resume", "Go on with a stopped or interrupted conversation"),
     _key("ctrl+g", "draft", "Draft", "Have the simulator write my message, for me to edit"),
@@ -41,6 +42,8 @@ BINDINGS: list[BindingType] = [
     _key("P", "parent", "Parent", "Go to where this fork or recap came from", show=False),
     _key("l", "list", "List", "Go to the list of conversations"),
     _key("b", "batches", "Batches", "Launch and follow batches", show=False),
-    _key("slash", "search", "Search", "Find conversations by id or text", show=False),
+    _key(
+        "slash", "search", "Search", "Find conversations by id or text", show=False, priority=True
+    ),
     _key("c", "curate", "Open in Curate", "Go to this conversation's instruction", show=False),
 ]

@@ -56,6 +56,8 @@ class ConverseScreen(Branching):
         typing, listing = self.focused is self.composer.box, self.listing
         applies = {
             "type": playing and not typing and not listing,
+            "read": self.focused is self.history.entries and self.history.entries.current,
+            "search": not typing,
             "retry": halted and failed,
             "resume": halted and not failed,
             "draft": playing and typing and live and live.may_say and not self._drafting,
@@ -82,6 +84,9 @@ class ConverseScreen(Branching):
 
     def action_type(self) -> None:
         self.set_focus(self.composer.box)
+
+    def action_read(self) -> None:
+        self.history.entries.action_select()
 
     def action_transcript(self) -> None:
         self.enter(self.transcript)

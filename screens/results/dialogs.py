@@ -27,6 +27,8 @@ _FORMATS = (
 class ExportDialog(Dialog[str]):
     """Gives the path as typed, once it is written. After an error it stays open."""
 
+    BINDINGS = [Binding("ctrl+s", "write", "Write", id="export.write", tooltip="Enter does too")]
+
     def __init__(self, bench: Bench, results: Results, what: str, path: str) -> None:
         super().__init__("Export the report")
         self._bench, self._results, self._what, self._path = bench, results, what, path
@@ -43,11 +45,14 @@ class ExportDialog(Dialog[str]):
 
     def on_button_pressed(self, event: Button.Pressed) -> None:
         if event.button.id == "write":
-            self.on_input_submitted()
+            self.action_write()
         else:
             self.action_cancel()
 
     def on_input_submitted(self) -> None:
+        self.action_write()
+
+    def action_write(self) -> None:
         if not self._writing and (typed := self.query_one(Input).value.strip()):
             self._writing = True
             self._write(typed)

@@ -6,15 +6,17 @@ from typing import Generic, NamedTuple, TypeVar
 from textual.content import Content
 
 from screens.results.shading import MUTED, marked, shade
-from screens.text import literal, one_line
+from screens.text import literal, one_line, tail
 from screens.widgets.paged_list import PagedList
-from sharding.analysis.audit_tables import counted
 from sharding.analysis.audit_types import Estimate
 from sharding.analysis.report_tables import figure
 from sharding.analysis.report_types import Cell, Lost, Results, Run
+from sharding.phrases import counted
 
 Item = TypeVar("Item")
 
+_FIGURES, _TASK = 39, 10
+"""The cells on either side of an id in Most lost."""
 _VERDICTS: dict[float | None, tuple[str, str]] = {
     None: ("?", MUTED),
     0: ("✗", "$text-error"),
@@ -114,7 +116,7 @@ def _conversation(scored: Scored, width: int) -> Content:
     }
     return Content.assemble(
         (f"{mark} {figure(None if score is None else 100 * score):>5}  ", style),
-        _padded(run.task_id, min(32, width // 3 if assistant else width * 2 // 5)),
+        tail(run.task_id, min(34, width // 3 if assistant else width // 2)).pad_right(1),
         _padded(assistant, min(24, width // 5)) if assistant else "",
         literal(", ".join(fact for fact, holds in facts.items() if holds), MUTED),
     )
@@ -126,8 +128,8 @@ def _lost(lost: Lost, width: int) -> Content:
     return Content.assemble(
         marked(mark, figure(lost.full - lost.sharded)).stylize_before(style),
         f"{figure(lost.full):>6}{figure(lost.concat):>8}{figure(lost.sharded):>9}{lost.n:>7,}  ",
-        one_line(lost.task_id),
-        one_line(lost.task if lost.instruction_id else "logs only", MUTED).pad_left(2),
+        tail(lost.task_id, min(40, width - _FIGURES - _TASK)),
+        one_line(lost.task if lost.instruction_id else "logs only", MUTED).pad_left(1),
     )
 
 

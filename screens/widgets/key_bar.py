@@ -18,6 +18,8 @@ class KeyBar(Footer):
 
     def compose(self) -> ComposeResult:
         keys = [key for key in super().compose() if isinstance(key, FooterKey)]
+        # A dialog inherits its way out, which would otherwise stand before its own keys.
+        keys.sort(key=lambda key: key.action == "cancel")
         if self._offer_quit and self._bindings_ready:
             keys += self._quit()
         room = self.app.size.width + 1

@@ -11,6 +11,7 @@ from textual.widgets import Button, Static, TextArea
 from textual.widgets.text_area import Selection
 
 from screens.dialogs import Dialog
+from screens.page import tell
 from screens.text import literal, one_line
 from sharding.value import Span
 from sharding.visible import visible
@@ -147,6 +148,8 @@ class SpanPicker(Dialog[Picked]):
         start, end = self.span
         if start < end:
             self.dismiss(Picked((start, end)))
+        else:
+            tell(self, "Nothing is selected. Press tab, or drag over the answer.")
 
     def action_nothing(self) -> None:
         self.dismiss(Picked(None))

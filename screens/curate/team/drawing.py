@@ -26,7 +26,7 @@ class LargeDialog(Dialog[Result]):
         border: round $foreground 30%; border-title-color: $text; border-title-style: bold;
         padding: 0 1; scrollbar-size: 1 1;
     }
-    LargeDialog .box:focus { border: round $primary; }
+    LargeDialog .box:focus { border: heavy $primary; }
     LargeDialog.-large .buttons { margin-top: 0; }
     """
     DEFAULT_CLASSES = "-large"

@@ -39,7 +39,7 @@ async def test_a_new_conversation_takes_its_settings_and_names_a_bad_one(bench, 
 
 
 @pytest.mark.parametrize(
-    ("ups", "checklist"), [(3, "Shards not used"), (2, "Shards all in one turn")]
+    ("ups", "checklist"), [(3, "Shards · not used"), (2, "Shards · all at once")]
 )
 async def test_a_single_turn_mode_has_no_user_to_play(bench, bakery, ups, checklist):
     bench.models.gate["assistant"] = asyncio.Event()

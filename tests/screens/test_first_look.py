@@ -1,0 +1,53 @@
+import pytest
+
+from lic_tui.app import LicApp
+from screens.text import tail
+from screens.widgets.shard_text import readable
+from sharding.instruction import Shard
+from tests.fakes import screen_text, until
+
+
+def footer(app):
+    return screen_text(app).splitlines()[-1].strip()
+
+
+async def test_the_footer_offers_quit_and_never_cuts_a_key_short(bench):
+    bench.add_starter_set()
+    app = LicApp(bench)
+    async with app.run_test(size=(100, 24)) as pilot:
+        await until(lambda: footer(app).endswith("^q Quit"), pilot)
+        assert "w Watch" in footer(app)
+        await pilot.resize_terminal(50, 24)
+        await until(lambda: footer(app).endswith("x Reject"), pilot)
+
+
+async def test_a_study_with_only_the_starter_set_can_start_a_batch_at_once(bench):
+    bench.add_starter_set()
+    app = LicApp(bench)
+    async with app.run_test(size=(80, 24)) as pilot:
+        await pilot.press("f8")
+        await until(lambda: "conversations to run" in screen_text(app), pilot)
+        assert "[x] starter set too" in screen_text(app)
+
+
+def test_shards_of_documents_and_tables_are_readable():
+    assert (
+        readable(Shard(id=1, text="", source={"doc_idxs": [2, 5]}), "summary") == "documents 2, 5"
+    )
+    table = Shard(id=1, text="<table><tr><td>Heron</td><td>1987</td></tr></table>")
+    assert "Heron" in readable(table, "data2text")
+    assert "<td>" not in readable(table, "data2text")
+    assert readable(table, "code") == table.text
+
+
+@pytest.mark.parametrize(
+    ("text", "width", "shown"),
+    [
+        ("set/12", 8, "set/12  "),
+        ("long-set/12", 5, "…t/12"),
+        ("問題集/7", 4, "…/7 "),
+        ("ab", 0, "…"),
+    ],
+)
+def test_an_id_that_is_too_long_keeps_its_end(text, width, shown):
+    assert tail(text, width).plain == shown

@@ -15,6 +15,7 @@ class KeyBar(Footer):
     def __init__(self, *, offer_quit: bool = False) -> None:
         super().__init__(compact=True, show_command_palette=False)
         self._offer_quit = offer_quit
+        self._width = 0
 
     def compose(self) -> ComposeResult:
         keys = [key for key in super().compose() if isinstance(key, FooterKey)]
@@ -22,7 +23,8 @@ class KeyBar(Footer):
         keys.sort(key=lambda key: key.action == "cancel")
         if self._offer_quit and self._bindings_ready:
             keys += self._quit()
-        room = self.app.size.width + 1
+        self._width = self.app.size.width
+        room = self._width + 1
         for key in keys:
             key.key_display = key.key_display.replace("⏎", "enter")
             room -= len(f"{key.key_display} {key.description} ")
@@ -30,7 +32,9 @@ class KeyBar(Footer):
                 yield key
 
     def on_resize(self) -> None:
-        self.call_after_refresh(self.recompose)
+        # New keys change the virtual size, which is a resize too, and must not set off a loop.
+        if self._width != self.app.size.width:
+            self.call_after_refresh(self.recompose)
 
     def _quit(self) -> list[FooterKey]:
         bound = (active.binding for active in self.screen.active_bindings.values())

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, or_, select
+from sqlalchemy import ColumnElement, Connection, func, literal_column, or_, select
 
 from sharding.conversation import Condition, Conversation, Purpose, State, Turn
 from sharding.labels import Label
@@ -22,15 +22,10 @@ TRANSCRIPT = tables.table_of(tables.TranscriptRow)
 TURN = tables.table_of(tables.TurnRow)
 LABEL = tables.table_of(tables.LabelRow)
 _CHUNK = 500
-_FINISHED = CONVERSATION.c.state == "finished"
 OUTCOMES: dict[str, ColumnElement[bool]] = {
     "correct": CONVERSATION.c.audited_best >= 1,
     "wrong": CONVERSATION.c.audited_best < 1,
-    "not scored": _FINISHED & CONVERSATION.c.audited_best.is_(None),
-    "no attempt": _FINISHED & (CONVERSATION.c.attempts == 0),
-    "extraction failed": CONVERSATION.c.failed_extractions > 0,
-    "corrected": CONVERSATION.c.labelled.is_(True),
-    "disputed": CONVERSATION.c.disputed.is_(True),
+    **{name: literal_column(f"({terms})") for name, terms in tables.RARE_OUTCOMES.items()},
 }
 
 
@@ -87,6 +82,8 @@ class ConversationFilter:
     text: str = ""
     starter: bool = True
     """Whether the starter set is included."""
+    without: Sequence[str] = ()
+    """Ids to leave out."""
 
     def clauses(self) -> Iterator[ColumnElement[bool]]:
         for column, allowed in (
@@ -104,9 +101,9 @@ class ConversationFilter:
         if self.outcomes:
             yield or_(*(OUTCOMES[outcome] for outcome in self.outcomes))
         if self.ids is not None:
-            # One parameter however many ids there are: SQLite limits their number.
-            listed = func.json_each(json.dumps(list(self.ids))).table_valued("value")
-            yield CONVERSATION.c.id.in_(select(listed.c.value))
+            yield _among(self.ids)
+        if self.without:
+            yield ~_among(self.without)
         if self.statuses:
             reviewed = select(INSTRUCTION.c.id).where(INSTRUCTION.c.status.in_(self.statuses))
             yield CONVERSATION.c.instruction_id.in_(reviewed)
@@ -123,8 +120,20 @@ class ConversationFilter:
             yield or_(*(contains(name, self.text) for name in names), said.exists())
 
 
+def _among(ids: Sequence[str]) -> ColumnElement[bool]:
+    # One parameter however many ids there are: SQLite limits their number.
+    listed = func.json_each(json.dumps(list(ids))).table_valued("value")
+    return CONVERSATION.c.id.in_(select(listed.c.value))
+
+
 EVERY_CONVERSATION = ConversationFilter()
 _LISTED = CONVERSATION.join(CONDITION)
+ENTRIES = select(
+    *(
+        CONVERSATION.c[n] if n in CONVERSATION.c else CONDITION.c[n]
+        for n in ConversationEntry._fields
+    )
+).select_from(_LISTED)
 
 
 class Conversations:
@@ -149,8 +158,7 @@ class Conversations:
     ) -> list[ConversationEntry]:
         """Entries whose `seq` lies between `after` and `before`, from one end or the other."""
         seq = CONVERSATION.c.seq
-        columns = [CONVERSATION.c.get(n, CONDITION.c.get(n)) for n in ConversationEntry._fields]
-        query = select(*columns).select_from(_LISTED).where(*where.clauses())  # type: ignore[arg-type]
+        query = ENTRIES.where(*where.clauses())
         if after is not None:
             query = query.where(seq > after)
         if before is not None:
@@ -167,6 +175,11 @@ class Conversations:
                 chunk = load_conversations(connection, [entry.id for entry in entries])
             yield from chunk
             after = entries[-1].seq
+
+    def count(self) -> int:
+        """Of the whole study, without reading its rows."""
+        with self._database.read() as connection:
+            return connection.execute(select(func.count()).select_from(CONVERSATION)).scalar_one()
 
     def counts(self, where: ConversationFilter = EVERY_CONVERSATION) -> dict[State, int]:
         query = select(CONVERSATION.c.state, func.count()).select_from(_LISTED)

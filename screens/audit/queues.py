@@ -4,11 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from screens.bench import Bench
+from screens.widgets.searching import tally
 from screens.widgets.transcript_text import QUESTION_NAMES
 from sharding.analysis.suspects import Suspect
 from sharding.labels import WHOLE, Kind
-from storage.conversations import ConversationEntry, ConversationFilter
+from storage.conversations import EVERY_CONVERSATION, ConversationEntry, ConversationFilter
 from storage.disputes import find_disputes
+from storage.matches import Matches
 
 _KINDS: dict[str, Kind] = {
     "classifier": "label",
@@ -36,7 +38,9 @@ class Queue:
 
     def __init__(self, bench: Bench, title: str, empty: str, items: Iterable[Item] = ()) -> None:
         self.bench, self.title, self.empty = bench, title, empty
-        self.items = [replace(item, seq=seq) for seq, item in enumerate(items)]
+        self.items = list(items)
+        for seq, item in enumerate(self.items):
+            item.seq = seq
         self.held_back = 0
         self.current: Item | None = None
 
@@ -44,7 +48,7 @@ class Queue:
         self, *, limit: int, after: int | None = None, before: int | None = None
     ) -> list[Item]:
         if before is not None:
-            found = self.items[: max(0, before)][-limit:]
+            found = self.items[max(0, min(before, len(self.items)) - limit) : max(0, before)]
         else:
             start = 0 if after is None else max(0, after + 1)
             found = self.items[start : start + limit]
@@ -64,6 +68,11 @@ class Queue:
 
     def progress(self) -> str:
         return f"{sum(item.done for item in self.items)}/{len(self.items)} done"
+
+    @property
+    def searching(self) -> bool:
+        """Whether more items may yet arrive."""
+        return False
 
 
 def _of_turns(bench: Bench, title: str, empty: str, items: list[Item]) -> Queue:
@@ -139,40 +148,41 @@ class SampleQueue(Queue):
 
 
 class BrowseQueue(Queue):
-    """Every conversation that passes a filter, paged in SQL."""
+    """Every conversation that passes a filter. With one, it fills as `matches` is advanced."""
 
     def __init__(self, bench: Bench, where: ConversationFilter) -> None:
-        empty = "Nothing matches. / changes the search, and F the filters."
-        super().__init__(bench, "Browse", empty)
-        self.where = where
+        super().__init__(
+            bench, "Browse", "Nothing matches. / changes the search, and F the filters."
+        )
         self.awaiting = bench.study.samples.awaiting_blind(bench.annotator)
         # Merely being listed under such a filter would give a hidden value away.
-        self._telling = bool(where.assistants or where.labels or where.outcomes)
-        self._count = sum(bench.study.conversations.counts(where).values())
-        if self._telling and self.awaiting:
-            hidden = bench.study.conversations.counts(replace(where, ids=list(self.awaiting)))
-            self._count -= sum(hidden.values())
+        if where.assistants or where.labels or where.outcomes:
+            where = replace(where, without=list(self.awaiting))
             self.held_back = len(self.awaiting)
+        self.matches = None if where == EVERY_CONVERSATION else Matches(bench.study.database, where)
+        self._total = 0 if self.matches else bench.study.conversations.count()
 
     def page(
         self, *, limit: int, after: int | None = None, before: int | None = None
     ) -> list[Item]:
-        entries = self.bench.study.conversations.page(
-            self.where,
-            after=after,
-            before=before,
-            limit=limit + self.held_back,
-            newest_first=before is not None,
-        )
-        listed = [e for e in entries if not (self._telling and e.id in self.awaiting)]
-        return [self._item(entry) for entry in listed[:limit]]
+        if self.matches:
+            entries = self.matches.page(limit=limit, after=after, before=before)
+        else:
+            entries = self.bench.study.conversations.page(
+                after=after, before=before, limit=limit, newest_first=before is not None
+            )
+        return [self._item(entry) for entry in entries]
 
     def following(self) -> Item | None:
-        after = self.current.seq if self.current else None
+        after = self.current.seq if self.current else 0
         return next(iter(self.page(limit=1, after=after)), None)
 
     def progress(self) -> str:
-        return f"{self._count:,}"
+        return tally(self.matches) if self.matches else f"{self._total:,}"
+
+    @property
+    def searching(self) -> bool:
+        return self.matches is not None and not self.matches.done
 
     def _item(self, entry: ConversationEntry) -> Item:
         item = Item(entry.seq, entry.id, name=entry.task_id)

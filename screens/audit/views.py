@@ -12,6 +12,7 @@ from textual.widgets import Input, Static
 
 from screens.audit import queues
 from screens.audit.desk import Desk, QueuePane, Reference
+from screens.audit.finding import Finding
 from screens.audit.keys import VIEWS
 from screens.audit.queues import BrowseQueue, Item, Queue, SampleQueue
 from screens.audit.sitting import Sitting
@@ -20,6 +21,7 @@ from screens.bench import Bench
 from screens.dialogs import Confirm
 from screens.page import Page, reporting
 from screens.text import literal, one_line
+from screens.widgets.searching import search
 from sharding.analysis.suspects import Suspect
 from sharding.answers import Question
 from sharding.value import LicError
@@ -62,6 +64,7 @@ class Views(Page):
         self._suspects_of: int | None = None
         """How many conversations the study had when the suspects were found."""
         self._settled: set[Suspect] = set()
+        self._finding: Finding | None = None
 
     def body(self) -> ComposeResult:
         with Horizontal(id="views"):
@@ -95,6 +98,10 @@ class Views(Page):
             elif self.queue.empty == _NO_CONVERSATIONS:
                 self.action_view(self.view)
 
+    def on_unmount(self) -> None:
+        if self._finding:
+            self._finding.abandon()
+
     def on_resize(self) -> None:
         self.lay_out()
 
@@ -117,6 +124,8 @@ class Views(Page):
 
     def action_reload(self) -> None:
         self._suspects_of = None
+        if self._finding and self._finding.done:
+            self._finding = None
         self.action_view("stats" if self.view == "cell" else self.view)
 
     def choose_sample(self, sample_id: str | None) -> None:
@@ -143,24 +152,38 @@ class Views(Page):
             elif view == "disputes":
                 self.begin(view, await asyncio.to_thread(queues.dispute_queue, self.bench))
             else:
-                # Lets a run of typed letters end before the study is searched.
-                await asyncio.sleep(0.1 if self.where.text else 0)
-                self.enter(view, await asyncio.to_thread(BrowseQueue, self.bench, self.where))
+                queue = BrowseQueue(self.bench, self.where)
+                if queue.matches is None:
+                    self.enter(view, queue)
+                else:
+                    await search(queue.matches, lambda: self._show_found(queue))
         except LicError as error:
             self.enter(view, Queue(self.bench, view.title(), f"{error}\n\nr tries again."))
 
+    def _show_found(self, queue: BrowseQueue) -> None:
+        if queue is self.queue:
+            self.pane.entries.reload()
+            self.lay_out()
+        else:
+            self.enter("browse", queue)
+
     async def _suspect_queue(self) -> Queue:
-        count = sum(self.bench.study.conversations.counts().values())
-        if count != self._suspects_of:
-            read = [0]
-            looking = "Looking for suspects… {:,} of {:,} conversations read"
-            timer = self.set_interval(0.3, lambda: self._empty.update(looking.format(*read, count)))
+        count = self.bench.study.conversations.count()
+        if self._finding and self._finding.done and self._finding.total != count:
+            self._finding = None
+        if self._finding is None and count != self._suspects_of:
+            self._finding = Finding(self.bench, lambda: self.view == "suspects" and self.is_active)
+        if finding := self._finding:
+            looking = "Looking for suspects… {0.read:,} of {0.total:,} conversations read"
+            timer = self.set_interval(0.3, lambda: self._empty.update(looking.format(finding)))
             try:
-                self._suspects = await self.bench.suspects(lambda n, *_: read.__setitem__(0, n))
+                self._suspects = await finding.suspects()
             finally:
                 timer.stop()
-            self._suspects_of, self._settled = count, set()
-        left = [suspect for suspect in self._suspects if suspect not in self._settled]
+                if finding.done:
+                    self._finding = None
+            self._suspects_of, self._settled = finding.total, set()
+        left = (suspect for suspect in self._suspects if suspect not in self._settled)
         return await asyncio.to_thread(queues.suspect_queue, self.bench, left)
 
     def tick_off(self, sitting: Sitting) -> None:
@@ -277,7 +300,8 @@ class Views(Page):
         self.pane.set_class(not (self.desk.display or self._empty.display), "-alone")
         self.pane.search.display = self.pane.filters.display = browsing
         self.pane.filters.update(literal(self._filters()))
-        self._empty.update(literal(self._advice() if listed else queue.empty))
+        empty = queue.progress() if queue.searching else queue.empty
+        self._empty.update(literal(self._advice() if listed else empty))
         progress = f"{queue.title} · " * (self.view in ("samples", "cell")) + queue.progress()
         self._progress.update(one_line(progress) if listed else "")
         self._hint.update(_HINTS.get(self.view, ""))

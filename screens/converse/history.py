@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from textual import work
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
@@ -12,9 +13,11 @@ from screens.bench import Bench
 from screens.page import reporting
 from screens.text import literal, one_line
 from screens.widgets.paged_list import PagedList
+from screens.widgets.searching import search, tally
 from sharding.conversation import STARTER_AUTHOR
 from sharding.value import LicError
 from storage.conversations import EVERY_CONVERSATION, ConversationEntry, ConversationFilter
+from storage.matches import Matches
 
 
 class History(Vertical):
@@ -26,7 +29,9 @@ class History(Vertical):
         self, bench: Bench, among: ConversationFilter = EVERY_CONVERSATION, without: str = ""
     ) -> None:
         super().__init__()
-        self._bench, self._among, self._without = bench, among, without
+        self._bench = bench
+        self._among = replace(among, without=[without] if without else ())
+        self._matches: Matches | None = None
         self._awaiting: set[str] = set()
         self.note_audits()
         self.search = Input(placeholder="/ search ids and text", id="search", compact=True)
@@ -42,10 +47,18 @@ class History(Vertical):
             self._awaiting = self._bench.study.samples.awaiting_blind(self._bench.annotator)
 
     def reload(self, *, newest: bool = False) -> None:
-        self.entries.empty = "Nothing matches." if self.search.value else "None yet."
-        if newest:
-            self.entries.current = None
-        self.entries.reload()
+        """A search is run again only with `newest`."""
+        if newest or (self._among.text and not self._matches):
+            self.workers.cancel_group(self, "search")
+            self._matches = self.entries.current = None
+            if text := self.search.value.strip() or self._among.text:
+                with reporting(self):
+                    where = replace(self._among, text=text)
+                    self._matches = Matches(self._bench.study.database, where, newest_first=True)
+                    # The newest few at once, so that an Enter typed ahead opens a match.
+                    self._matches.advance()
+                    self._search_on(self._matches)
+        self._show()
 
     def on_input_changed(self) -> None:
         self.reload(newest=True)
@@ -53,15 +66,31 @@ class History(Vertical):
     def on_input_submitted(self) -> None:
         self.screen.set_focus(self.entries)
 
+    @work(group="search")
+    async def _search_on(self, matches: Matches) -> None:
+        with reporting(self):
+            await search(matches, self._show)
+
+    def _show(self) -> None:
+        matches = self._matches
+        empty = "Nothing matches." if matches and matches.done else "Searching…"
+        self.entries.empty = empty if matches else "None yet."
+        self.border_subtitle = tally(matches) if matches else ""
+        self.entries.reload()
+
     def _fetch(
         self, *, limit: int, after: int | None = None, before: int | None = None
     ) -> list[ConversationEntry]:
-        where = replace(self._among, text=self.search.value.strip() or self._among.text)
         with reporting(self):
-            found = self._bench.study.conversations.page(
-                where, after=after, before=before, limit=limit + 1, newest_first=before is not None
+            if self._matches:
+                return self._matches.page(limit=limit, after=after, before=before)
+            return self._bench.study.conversations.page(
+                self._among,
+                after=after,
+                before=before,
+                limit=limit,
+                newest_first=before is not None,
             )
-            return [entry for entry in found if entry.id != self._without][:limit]
         return []
 
     def _draw(self, entry: ConversationEntry, width: int) -> Content:

@@ -5,6 +5,7 @@ import asyncio
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.content import Content
+from textual.widget import Widget
 from textual.widgets import Static
 
 from screens.bench import Bench
@@ -22,46 +23,68 @@ class Tab(Static):
         await self.app.run_action(f"go('{self.name}')" if self.name else "help")
 
 
+class Where(Widget):
+    """The study and the annotator. Where room is short, the study's name has it first."""
+
+    def __init__(self, bench: Bench) -> None:
+        super().__init__(id="where")
+        self._name_of_study = one_line(bench.study.path.name)
+        self._both = self._name_of_study + one_line(f" · {bench.annotator}")
+        self.tooltip = one_line(f"{bench.study.path} · {bench.annotator}")
+
+    def render(self) -> Content:
+        whole = Content.assemble(("lic ", "bold"), self._both)
+        fitting = (text for text in (whole, self._both) if text.cell_length <= self.size.width)
+        return next(fitting, self._name_of_study)
+
+
 class TopBar(Horizontal):
     SCOPED_CSS = False
     DEFAULT_CSS = """
     TopBar { height: 1; background: $panel; }
-    TopBar Static { width: auto; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
+    TopBar > * { width: auto; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
     TopBar #where { width: 1fr; }
     TopBar Tab { color: $text-muted; }
     TopBar Tab:hover { color: $text; }
     TopBar Tab.-current { color: $text-primary; text-style: bold reverse; }
     .-narrow TopBar Tab { padding: 0; margin-right: 1; }
+    .-narrow TopBar #spend { padding: 0 1 0 0; }
     .-wide TopBar #spend { width: 1fr; text-align: right; }
     """
 
     def __init__(self, bench: Bench, page: str) -> None:
         super().__init__()
         self._bench, self._page = bench, page
+        self._spend = Static(id="spend")
 
     def compose(self) -> ComposeResult:
-        where = one_line(f"{self._bench.study.path.name} · {self._bench.annotator}")
-        yield Static(Content.assemble(("lic ", "bold"), where), id="where")
+        yield Where(self._bench)
         yield Tab("F1 Help")
         for page, key in PAGES.items():
             current = "-current" if page == self._page else ""
             yield Tab(f"{key.upper()} {page.title()}", name=page, classes=current)
-        yield Static(id="spend")
+        yield self._spend
 
     def on_mount(self) -> None:
         self.run_worker(self._follow_spend(), group="spend")
 
     async def _follow_spend(self) -> None:
-        while True:
+        while self.is_attached:
             if self.screen.is_current:
-                try:
-                    spend = await asyncio.to_thread(self._bench.study.calls.spend)
-                    shown = money(spend.cost, spend.unknown_calls)
-                except LicError:
-                    shown = ""
-                if running := [b for b in self._bench.batches.started if b.running]:
-                    done = sum(batch.settled for batch in running)
-                    total = sum(len(batch.plan.slots) for batch in running)
-                    shown = f"F8 ▶{100 * done // max(1, total)}% {shown}"
-                self.query_one("#spend", Static).update(shown)
+                await self._show_spend()
             await asyncio.sleep(2)
+
+    async def _show_spend(self) -> None:
+        try:
+            # In a thread, since without WAL a reader waits for whoever is writing.
+            spend = await asyncio.to_thread(self._bench.study.calls.spend)
+            shown = money(spend.cost, spend.unknown_calls)
+        except LicError:
+            shown = ""
+        if running := [b for b in self._bench.batches.started if b.running]:
+            done = sum(batch.settled for batch in running)
+            total = sum(len(batch.plan.slots) for batch in running)
+            shown = f"F8 ▶{100 * done // max(1, total)}% {shown}"
+        # Each update lays the whole screen out again.
+        if shown != self._spend.content:
+            self._spend.update(shown)

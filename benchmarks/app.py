@@ -1,0 +1,194 @@
+"""The real `lic` in a terminal: its launch, and key to paint in a small and a large study."""
+
+import argparse
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
+from statistics import median, quantiles
+
+from benchmarks.corpus import INSTRUCTIONS, study_of
+from benchmarks.model_server import model_server
+from benchmarks.terminal import Terminal, pasted, terminal
+from storage.conversations import ConversationEntry
+from storage.study import Study
+
+Timings = Iterator[tuple[str, float]]
+Part = Callable[[Terminal, "Subject", int], Timings]
+
+_BARE = """
+from textual.app import App
+from textual.widgets import Static
+class Bare(App):
+    def compose(self): yield Static("ready")
+Bare().run()
+"""
+_SHARD = r"holds \d+"
+_F2, _F3, _F4, _F8 = "\x1bOQ", "\x1bOR", "\x1bOS", "\x1b[19~"
+_ERASE_LINE, _SAVE, _DOWN = "\x15", "\x13", "\x1b[B"
+_LISTED = r"(math|actions)/\d+"
+_ANY = r"\w"
+_ONCE = ("Launch", "Converse: enter", "Audit: enter")
+_LABELLED = "✎ benchmark"
+
+
+class Subject:
+    """A copy of a study, and what its screens should show."""
+
+    def __init__(self, conversations: int, folder: Path, url: str) -> None:
+        self.folder = folder
+        folder.mkdir()
+        shutil.copy(study_of(conversations), folder / "study.db")
+        # Otherwise the first save would wait for the whole copy to reach the disk.
+        with (folder / "study.db").open("rb") as copy:
+            os.fsync(copy.fileno())
+        with Study(folder / "study.db") as study:
+            self.oldest = study.conversations.page(limit=100)
+            self.newest = study.conversations.page(limit=100, newest_first=True)
+        self.accepted = 0
+        self._env = {
+            "HOME": str(folder),
+            "TERM": "xterm-256color",
+            "LANG": "C.UTF-8",
+            "OPENAI_BASE_URL": url,
+            "OPENAI_API_KEY": "none",
+        }
+
+    def open(self, *command: str) -> AbstractContextManager[Terminal]:
+        lic = str(Path(sys.executable).with_name("lic"))
+        return terminal(command or [lic, "--annotator", "benchmark"], self.folder, self._env)
+
+
+def curate(screen: Terminal, subject: Subject, repeats: int) -> Timings:
+    for _ in range(repeats):
+        subject.accepted += 1
+        yield "Curate: save", screen.press("a", rf"Queue {subject.accepted}/{INSTRUCTIONS}")
+    for _ in range(repeats):
+        yield "Curate: next item", screen.press("]", _SHARD)
+    screen.press("/", "id or text")
+    for _ in range(repeats):
+        yield "Curate: filter", screen.press(pasted("actions/59"), r"Queue \d+/6\b")
+        screen.press(_ERASE_LINE, rf"Queue \d+/{INSTRUCTIONS}")
+    screen.press("\x1b", _SHARD)
+
+
+def converse(screen: Terminal, subject: Subject, repeats: int) -> Timings:
+    yield "Converse: enter", screen.press(_F3, "search ids and text")
+    yield from _search("Converse", screen, repeats)
+    screen.press("\r", _ANY)
+    screen.press("\r", _title(subject.newest[0]))
+    for entry in subject.newest[1 : repeats + 1]:
+        screen.press("l", "▸")
+        yield "Converse: next item", screen.press("j\r", _title(entry))
+        if entry.mode == "sharded":
+            yield "Converse: save", screen.press("4", _LABELLED)
+
+
+def audit(screen: Terminal, subject: Subject, repeats: int) -> Timings:
+    yield "Audit: enter", screen.press(_F4, "Suspects")
+    screen.press("B", "search ids and text")
+    yield from _search("Browse", screen, repeats)
+    screen.press("\r", _ANY)
+    for name, keys in (("model", "\t "), ("label", "\t" * 3 + _DOWN * 5 + " ")):
+        yield from _filter(name, keys, screen, repeats)
+    yield from _filter("disputed", "\t" * 4 + _DOWN * 6 + " ", screen, repeats)
+    screen.press("\r", _title(subject.oldest[0]))
+    for entry in subject.oldest[1 : repeats + 1]:
+        yield "Browse: next item", screen.press("s", _title(entry))
+        if entry.mode == "sharded":
+            yield "Browse: save", screen.press("4", _LABELLED)
+
+
+def _search(place: str, screen: Terminal, repeats: int) -> Timings:
+    screen.press("/", _ANY)
+    for _ in range(max(2, repeats // 3)):
+        yield f"{place}: search, common word", screen.press(pasted("math/"), r"▸.{0,2}math/\d")
+        screen.press(_ERASE_LINE, _LISTED)
+        answered = r"searching \d+%|Nothing matches"
+        yield f"{place}: search, absent word", screen.press(pasted("zebra"), answered)
+        screen.press(_ERASE_LINE, _LISTED)
+
+
+def _filter(name: str, keys: str, screen: Terminal, repeats: int) -> Timings:
+    for _ in range(max(2, repeats // 6)):
+        screen.press("F", "Machine label")
+        screen.press(keys, _ANY)
+        shown = "Nothing matches" if name != "model" else r"▸.{0,2}" + _LISTED
+        yield f"Browse: filter by {name}", screen.press("\r", shown)
+        screen.press("F", "Machine label")
+        screen.press("x", "F filters")
+
+
+def _title(entry: ConversationEntry) -> str:
+    return re.escape(f"{entry.task_id} · {entry.mode}")
+
+
+def during_a_batch(screen: Terminal, subject: Subject, repeats: int) -> Timings:
+    screen.press(_F8, "Batches")
+    screen.press("n", "already in the study")
+    screen.press(_SAVE, "cost money")
+    screen.press("\r", "▶")
+    screen.press(_F2, _SHARD)
+    yield from curate(screen, subject, repeats)
+
+
+def _sit(subject: Subject, repeats: int, *parts: Part) -> dict[str, list[float]]:
+    times = defaultdict(list)
+    with subject.open() as screen:
+        screen.until(_SHARD)
+        for part in parts:
+            for name, seconds in part(screen, subject, repeats):
+                times[name].append(seconds)
+    return times
+
+
+def _p95(seconds: list[float]) -> float:
+    return quantiles(seconds, n=20, method="inclusive")[-1] if seconds[1:] else seconds[0]
+
+
+def _compare(title: str, small: dict[str, list[float]], large: dict[str, list[float]]) -> None:
+    print(f"\n{title:34}{'small':>7}{'large':>7}{'ratio':>7}{'target':>8}{'p95 large':>11}")
+    for name, seconds in large.items():
+        a, b = 1000 * median(small[name]), 1000 * median(seconds)
+        print(f"{name:34}{a:7.0f}{b:7.0f}{b / a:6.2f}x{'1.5x':>8}{1000 * _p95(seconds):11.0f}")
+    small_p95, large_p95 = (
+        1000 * _p95([s for name in times if name not in _ONCE for s in times[name]])
+        for times in (small, large)
+    )
+    print(f"{'p95 of all these keys':34}{small_p95:7.0f}{large_p95:7.0f}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="20,000 conversations, few repeats")
+    quick = parser.parse_args().quick
+    sizes, launches, repeats = ((2_000, 20_000), 2, 4) if quick else ((2_000, 200_000), 5, 12)
+    print(f"Median milliseconds at {sizes[0]:,} (small) and {sizes[1]:,} (large) conversations")
+    with tempfile.TemporaryDirectory() as folder, model_server(0.2) as server:
+        subjects = [Subject(n, Path(folder, str(n)), server.url) for n in sizes]
+        bare, launched = [], defaultdict(list)
+        for _ in range(launches):
+            with subjects[0].open(sys.executable, "-c", _BARE) as screen:
+                bare.append(screen.until("ready"))
+            for subject in subjects:
+                with subject.open() as screen:
+                    launched[subject].append(screen.until(_SHARD))
+        ours, theirs = 1000 * median(launched[subjects[0]]), 1000 * median(bare)
+        print(
+            f"Launch {ours:.0f}, a bare Textual app {theirs:.0f}: {ours / theirs:.2f}x, target 3x"
+        )
+        idle = [
+            {"Launch": launched[s]} | _sit(s, repeats, curate, converse, audit) for s in subjects
+        ]
+        _compare("Key to paint", *idle)
+        busy = [_sit(subject, repeats, during_a_batch) for subject in subjects]
+        _compare("During a batch, 8 calls at once", *busy)
+
+
+if __name__ == "__main__":
+    main()

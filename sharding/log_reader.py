@@ -6,15 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-from sharding.conversation import (
-    Condition,
-    Conversation,
-    Evaluation,
-    Extraction,
-    Reply,
-    Turn,
-    UserMessage,
-)
+from sharding.conversation import Condition, Conversation
 from sharding.instruction import ShardId
 from sharding.records import task_name
 from sharding.value import LicError, Record, Span, digest
@@ -24,7 +16,7 @@ _REVEALS = {"shard_revealed": "shard_id", "hint_revealed": "hint_id"}
 _FINISHES = ("truncated", "refused", "filtered")
 
 
-@dataclass
+@dataclass(slots=True)
 class _Exchange:
     """The entries that belong to one assistant reply."""
 
@@ -48,23 +40,25 @@ def read_log(log: Record, task: str | None = None) -> Conversation:
     _keep_overall_score(log, exchanges)
     models = [_text(log.get(key)) or "NA" for key in ("user_model", "system_model")]
     revealed: set[str] = set()
-    turns = tuple(
+    turns = [
         _turn(number, exchange, revealed, models[0]) for number, exchange in enumerate(exchanges, 1)
-    )
-    return Conversation(
-        id=digest(log),
-        conv_id=_text(log.get("conv_id")),
-        task=task_name(_text(log.get("task")) or task or "unknown"),
-        task_id=_text(log.get("task_id")),
-        condition=_condition(_text(log.get("assistant_model")), _text(log.get("conv_type"))),
-        other_models=f"user {models[0]}, judge {models[1]}",
-        purpose="import",
-        system=system,
-        turns=turns,
-        state="finished",
-        ending="imported",
-        at=turns[0].user.at if turns else _NO_TIME,
-    )
+    ]
+    fields = {
+        "id": digest(log),
+        "conv_id": _text(log.get("conv_id")),
+        "task": task_name(_text(log.get("task")) or task or "unknown"),
+        "task_id": _text(log.get("task_id")),
+        "condition": _condition(_text(log.get("assistant_model")), _text(log.get("conv_type"))),
+        "other_models": f"user {models[0]}, judge {models[1]}",
+        "purpose": "import",
+        "system": system,
+        "turns": turns,
+        "state": "finished",
+        "ending": "imported",
+        "at": turns[0]["user"]["at"] if turns else _NO_TIME,
+    }
+    # One validation of plain parts costs half as much as making each part a value.
+    return Conversation.model_validate(fields)
 
 
 @lru_cache(maxsize=1024)
@@ -114,41 +108,33 @@ def _keep_overall_score(log: Record, exchanges: list[_Exchange]) -> None:
         replied[-1].evaluation = {"exact_answer": whole, **scores}
 
 
-def _turn(number: int, exchange: _Exchange, revealed: set[str], user_model: str) -> Turn:
-    new = [shard_id for shard_id in exchange.shard_ids if str(shard_id) not in revealed]
-    revealed.update(map(str, new[:1]))
-    user = UserMessage(
-        text="\n\n".join(_text(entry.get("content")) for entry in exchange.said),
-        shard_id=new[0] if new else None,
-        claimed_id=exchange.shard_ids[0] if exchange.shard_ids and not new else None,
-        by="simulator" if number > 1 and exchange.said else "script",
-        author=user_model if number > 1 else "",
-        at=_time(exchange.said[0] if exchange.said else {}),
-    )
-    if exchange.reply is None:
-        return Turn(number=number, user=user)
-    finish = exchange.reply.get("finish")
-    reply = Reply(
-        text=_text(exchange.reply.get("content")),
-        finish=finish if finish in _FINISHES else "stop",
-        at=_time(exchange.reply),
-    )
-    extraction = evaluation = None
+def _turn(number: int, exchange: _Exchange, revealed: set[str], user_model: str) -> Record:
+    said, claimed = exchange.said, exchange.shard_ids
+    user: Record = {
+        "text": "\n\n".join([_text(entry.get("content")) for entry in said]),
+        "by": "simulator" if number > 1 and said else "script",
+        "author": user_model if number > 1 else "",
+        "at": _time(said[0]) if said else _NO_TIME,
+    }
+    for shard_id in claimed:
+        if str(shard_id) not in revealed:
+            revealed.add(str(shard_id))
+            user["shard_id"] = shard_id
+            break
+    else:
+        user["claimed_id"] = claimed[0] if claimed else None
+    turn: Record = {"number": number, "user": user}
+    if (reply := exchange.reply) is None:
+        return turn
+    text, finish, at = _text(reply.get("content")), reply.get("finish"), _time(reply)
+    turn["reply"] = {"text": text, "finish": finish if finish in _FINISHES else "stop", "at": at}
+    turn["label"], turn["judged_at"] = exchange.label, at
     if judged := exchange.evaluation:
         answer = _text(judged.get("exact_answer"))
-        extraction = Extraction(
-            text=answer, span=_span(reply.text, answer.strip()), failed=not answer.strip()
-        )
-        evaluation = Evaluation(score=_score(judged), detail=_detail(judged))
-    return Turn(
-        number=number,
-        user=user,
-        reply=reply,
-        label=exchange.label,
-        extraction=extraction,
-        evaluation=evaluation,
-        judged_at=reply.at,
-    )
+        bare = answer.strip()
+        turn["extraction"] = {"text": answer, "span": _span(text, bare), "failed": not bare}
+        turn["evaluation"] = {"score": _score(judged), "detail": _detail(judged)}
+    return turn
 
 
 def _score(judged: Record) -> float | None:
@@ -179,10 +165,8 @@ def _span(reply: str, answer: str) -> Span | None:
 
 
 def _time(entry: Record) -> str:
-    return (
-        _text(entry.get("timestamp")).replace(" ", "T").encode("ascii", "replace").decode()
-        or _NO_TIME
-    )
+    at = _text(entry.get("timestamp")).replace(" ", "T") or _NO_TIME
+    return at if at.isascii() else at.encode("ascii", "replace").decode()
 
 
 def _text(value: Any) -> str:

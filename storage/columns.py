@@ -5,6 +5,18 @@ from typing import Any
 
 from sqlalchemy import Dialect, Text, TypeDecorator
 
+stored_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+def stored_text(value: str | None) -> str | bytes | None:
+    if value is None or value.isascii():
+        return value
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        return value.encode(errors="surrogatepass")
+    return value
+
 
 class AnyText(TypeDecorator[str]):
     """Text. With a lone surrogate, which SQLite's driver refuses, it is stored as bytes."""
@@ -13,13 +25,7 @@ class AnyText(TypeDecorator[str]):
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | bytes | None:
-        if value is None or value.isascii():
-            return value
-        try:
-            value.encode()
-        except UnicodeEncodeError:
-            return value.encode(errors="surrogatepass")
-        return value
+        return stored_text(value)
 
     def process_result_value(self, value: str | bytes | None, dialect: Dialect) -> str | None:
         return value.decode(errors="surrogatepass") if isinstance(value, bytes) else value
@@ -32,7 +38,7 @@ class AnyJson(TypeDecorator[Any]):
     cache_ok = True
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
-        return None if value is None else json.dumps(value, separators=(",", ":"))
+        return None if value is None else stored_json(value)
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
         return None if value is None else json.loads(value)

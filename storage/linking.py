@@ -1,24 +1,26 @@
 """Linking imported logs to their instructions, whichever of the two arrives first."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, bindparam, select, update
 
+from storage.conversation_rows import Link
 from storage.conversations import CONVERSATION
 from storage.instructions import INSTRUCTION, load_revisions
 from storage.recording import refresh_conversations
 
-
-class Link(NamedTuple):
-    instruction_id: str | None = None
-    revision_id: str | None = None
-    shard_count: int | None = None
+_MATCHING = select(INSTRUCTION.c.id).where(INSTRUCTION.c.link_key == bindparam("key"))
+# Most conversations may be imported, so SQLite must not search by the index on purpose.
+_LOGS = (CONVERSATION.c.link_key == bindparam("key")) & (CONVERSATION.c.purpose + "" == "import")
+_STALE = _LOGS & CONVERSATION.c.revision_id.is_distinct_from(bindparam("seen"))
+_ANY_LOG = select(CONVERSATION.c.id).where(_LOGS).limit(1)
+_STALE_LOGS = select(CONVERSATION.c.id, CONVERSATION.c.labelled).where(_STALE)
+_RELINK = update(CONVERSATION).where(_STALE)
 
 
 def find_link(connection: Connection, key: str) -> tuple[Link, int]:
     """The link for logs with this key, and how many instructions have it. Only one may."""
-    ids = list(connection.scalars(select(INSTRUCTION.c.id).where(INSTRUCTION.c.link_key == key)))
+    ids = list(connection.scalars(_MATCHING, {"key": key}))
     if len(ids) != 1:
         return Link(), len(ids)
     # A log was made before anybody edited the shards here, so it saw the first that there were.
@@ -31,16 +33,13 @@ def relink(connection: Connection, keys: Iterable[str]) -> dict[str, int]:
     """Bring the links up to date. Returns how many instructions match each key left unlinked."""
     unlinked = {}
     for key in keys:
-        # Most conversations may be imported, so SQLite must not search by the index on purpose.
-        logs = (CONVERSATION.c.link_key == key) & (CONVERSATION.c.purpose + "" == "import")
-        if not connection.execute(select(CONVERSATION.c.id).where(logs).limit(1)).first():
+        if not connection.execute(_ANY_LOG, {"key": key}).first():
             continue
         link, matches = find_link(connection, key)
         if matches != 1:
             unlinked[key] = matches
-        stale = logs & CONVERSATION.c.revision_id.is_distinct_from(link.revision_id)
-        labelled = select(CONVERSATION.c.id).where(stale, CONVERSATION.c.labelled)
-        to_refresh = list(connection.scalars(labelled))
-        connection.execute(update(CONVERSATION).where(stale).values(link._asdict()))
-        refresh_conversations(connection, to_refresh)
+        wanted = {"key": key, "seen": link.revision_id}
+        if stale := connection.execute(_STALE_LOGS, wanted).all():
+            connection.execute(_RELINK, wanted | link._asdict())
+            refresh_conversations(connection, [row.id for row in stale if row.labelled])
     return unlinked

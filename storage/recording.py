@@ -6,63 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Select, bindparam, select, update
-from sqlalchemy.dialects.sqlite import insert
 
-from sharding.conversation import Condition, Conversation, Purpose, State, Turn
+from sharding.conversation import Condition, Conversation, Purpose, State
 from sharding.instruction import Instruction
-from sharding.labels import Label, machine_labels, outcome
 from sharding.llm.model import Call
-from sharding.records import link_key
-from sharding.value import Record
 from storage.calls import add_calls
-from storage.conversations import (
-    CONDITION,
-    CONVERSATION,
-    TRANSCRIPT,
-    TURN,
-    Conversations,
-    load_conversations,
-)
+from storage.conversation_rows import put_rows, rows_of, scores_of, stored
+from storage.conversations import CONVERSATION, Conversations, load_conversations
 from storage.database import Database, StudyError
 from storage.instructions import REVISION
 
-_HEAD = ("id", "conv_id", "task", "task_id", "instruction_id", "revision_id", "shard_count")
-_HEAD_DETAILS = (
-    "other_models",
-    "purpose",
-    "run",
-    "parent_id",
-    "state",
-    "ending",
-    "author",
-    "starter",
-    "at",
-)
-_PROGRESS = (
-    "condition_id",
-    "state",
-    "ending",
-    "turn_count",
-    "attempts",
-    "failed_extractions",
-    "truncated",
-)
-_SCORES = ("best", "last", "audited_best", "audited_last", "disputed", "unknown")
-
-_NEW_HEAD, _NEW_TURN = insert(CONVERSATION), insert(TURN)
-_PUT_HEAD = _NEW_HEAD.on_conflict_do_update(
-    index_elements=["id"], set_={name: _NEW_HEAD.excluded[name] for name in _PROGRESS + _SCORES}
-)
-_PUT_TURN = _NEW_TURN.on_conflict_do_update(
-    index_elements=["conversation_id", "number"],
-    set_={name: _NEW_TURN.excluded[name] for name in ("judged_at", "label", "body", "reply_text")},
-    where=TURN.c.judged_at.is_(None),
-)
-_ADD_CONDITION = insert(CONDITION).prefix_with("OR IGNORE")
-_ADD_TRANSCRIPT = insert(TRANSCRIPT).prefix_with("OR IGNORE")
-_STORED = select(CONVERSATION.c.id, CONVERSATION.c.turn_count, CONVERSATION.c.labelled).where(
-    CONVERSATION.c.id.in_(bindparam("ids", expanding=True))
-)
 _ASKED = REVISION.alias()
 
 
@@ -170,49 +123,22 @@ def stored_runs(
     return {row.run: row for row in sorted(rows, key=lambda r: (r.state == "finished", r.id))}
 
 
-def put_conversations(
-    connection: Connection,
-    conversations: Sequence[Conversation],
-    logs: dict[str, Record] | None = None,
-) -> None:
+def put_conversations(connection: Connection, conversations: Sequence[Conversation]) -> None:
     """Add conversations, or bring stored ones up to date. A judged turn is never rewritten."""
-    if not conversations:
-        return
-    ids = [conversation.id for conversation in conversations]
-    stored = {row.id: row for row in connection.execute(_STORED, {"ids": ids})}
-    conditions = {c: c.id for c in {conversation.condition for conversation in conversations}}
-    heads, transcripts, turns = [], [], []
+    known = stored(connection, [conversation.id for conversation in conversations])
+    rows = []
     for conversation in conversations:
-        known = stored[conversation.id].turn_count if conversation.id in stored else 0
-        if known > len(conversation.turns):
+        if (before := known.get(conversation.id)) is None:
+            rows.append(rows_of(conversation))
+        elif before.turn_count > len(conversation.turns):
             raise StudyError(
                 f"Conversation {conversation.name} was continued elsewhere. Open it again."
             )
-        heads.append(
-            {name: getattr(conversation, name) for name in _HEAD + _HEAD_DETAILS}
-            | {"link_key": link_key(conversation.task_id), "turn_count": len(conversation.turns)}
-            | {"condition_id": conditions[conversation.condition]}
-            | _scores(conversation, ())
-        )
-        if conversation.id not in stored:
-            log = logs.get(conversation.id) if logs else None
-            transcripts.append(
-                {"conversation_id": conversation.id, "system": conversation.system, "log": log}
-            )
-        turns += [_turn_row(conversation.id, t) for t in conversation.turns[max(known - 1, 0) :]]
-    condition_rows = [
-        {"id": key, "assistant": c.assistant, "mode": c.mode, "body": dict(c)}
-        for c, key in conditions.items()
-    ]
-    for statement, rows in (
-        (_ADD_CONDITION, condition_rows),
-        (_PUT_HEAD, heads),
-        (_ADD_TRANSCRIPT, transcripts),
-        (_PUT_TURN, turns),
-    ):
-        if rows:
-            connection.execute(statement, rows)
-    refresh_conversations(connection, [row.id for row in stored.values() if row.labelled])
+        else:
+            later = rows_of(conversation, skip=max(before.turn_count - 1, 0))
+            rows.append(later._replace(transcript=()))
+    put_rows(connection, rows)
+    refresh_conversations(connection, [key for key, before in known.items() if before.labelled])
 
 
 def refresh_conversations(connection: Connection, ids: Sequence[str]) -> None:
@@ -222,42 +148,5 @@ def refresh_conversations(connection: Connection, ids: Sequence[str]) -> None:
     for conversation, labels in load_conversations(connection, ids):
         connection.execute(
             update(CONVERSATION).where(CONVERSATION.c.id == conversation.id),
-            _scores(conversation, labels),
+            scores_of(conversation, labels)._asdict(),
         )
-
-
-def _scores(conversation: Conversation, labels: Sequence[Label]) -> Record:
-    machine = outcome(conversation, machine_labels(labels))
-    audited = outcome(conversation, labels) if labels else machine
-    turns = conversation.turns
-    return {
-        "attempts": machine.attempts,
-        "failed_extractions": sum(t.extraction.failed for t in turns if t.extraction),
-        "truncated": sum(t.reply.finish not in ("stop", "overflow") for t in turns if t.reply),
-        "best": machine.best,
-        "last": machine.last,
-        "audited_best": audited.best,
-        "audited_last": audited.last,
-        "labelled": bool(labels),
-        "disputed": audited.disputed,
-        "unknown": audited.unknown,
-    }
-
-
-def _turn_row(conversation_id: str, turn: Turn) -> Record:
-    body: dict[str, Any] = {
-        part: {name: item for name, item in vars(value).items() if item is not None}
-        for part in ("user", "reply", "extraction")
-        if (value := getattr(turn, part)) is not None
-    }
-    if turn.evaluation:
-        body["evaluation"] = vars(turn.evaluation)
-    return {
-        "conversation_id": conversation_id,
-        "number": turn.number,
-        "judged_at": turn.judged_at,
-        "label": turn.label,
-        "user_text": body["user"].pop("text"),
-        "reply_text": body["reply"].pop("text") if turn.reply else None,
-        "body": body,
-    }

@@ -123,7 +123,7 @@ class Reading:
                 record = self._answered(row.place, with_shards(record), decimal_commas=False)
         except LicError as error:
             return Row(row.place, fault=str(error))
-        return row._replace(record=record)
+        return row._replace(record=record, text="")
 
     def _workbook(self, blocks: Iterator[bytes]) -> Iterator[Row]:
         tables = [Table(rows, self.columns) for rows in grids.sheets(blocks)]

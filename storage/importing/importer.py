@@ -51,6 +51,7 @@ def import_sources(
                 raise
             except LicError as error:
                 report.errors.append(f"{source}: {error}")
+    importer.store_logs()
     companions.complete_study(study.database, author, report)
     importer.check_links()
     return report
@@ -80,7 +81,7 @@ class _Importer:
         )
         intake.complete = partial(self._companions.complete, source)
         reading, before = Reading(source.path, self._options), self._done
-        for chunk in _chunks(reading.rows()):
+        for chunk in _chunks(map(self._take_log, reading.rows())):
             self._take_chunk(source, chunk, intake)
             self._done += len(chunk)
             if self._on_progress:
@@ -89,6 +90,16 @@ class _Importer:
         self.report.warnings += [f"{source}: {warning}." for warning in warnings]
         if self._done == before:
             raise LicError("It holds no records.")
+
+    def _take_log(self, row: Row) -> Row:
+        """A log's row comes back without its record: a chunk of them would keep the GC busy."""
+        if row.fault or not is_log(row.record):
+            return row
+        try:
+            self._logs.read(row)
+        except LicError as error:
+            return Row(row.place, fault=str(error))
+        return Row(row.place, size=row.size)
 
     def _take_chunk(
         self, source: Source, chunk: list[tuple[int, Row]], intake: InstructionIntake
@@ -99,23 +110,27 @@ class _Importer:
             try:
                 if row.fault:
                     raise LicError(row.fault)
-                if is_log(row.record):
-                    self._logs.read(row.record)
-                elif not self._companions.take(source, row.record):
+                if row.record is not None and not self._companions.take(source, row.record):
                     instructions.append((position, row))
             except LicError as error:
                 errors[position] = f"{source}, {row.place}: {error}."
-        with self._study.database.write() as connection:
-            for position, row in instructions:
-                try:
-                    warnings = intake.add(connection, row.record, position)
-                except LicError as error:
-                    errors[position] = f"{source}, {row.place}: {error}."
-                else:
-                    self.report.warnings += [f"{source}, {row.place}: {w}." for w in warnings]
-            self._keys |= relink(connection, intake.take_keys()).keys()
-            self._logs.store(connection)
+        if instructions or self._logs.full:
+            with self._study.database.write() as connection:
+                for position, row in instructions:
+                    try:
+                        warnings = intake.add(connection, row.record, position)
+                    except LicError as error:
+                        errors[position] = f"{source}, {row.place}: {error}."
+                    else:
+                        self.report.warnings += [f"{source}, {row.place}: {w}." for w in warnings]
+                self._keys |= relink(connection, intake.take_keys()).keys()
+                self._logs.store(connection)
         self.report.errors += [errors[position] for position in sorted(errors)]
+
+    def store_logs(self) -> None:
+        """Those that still wait for a transaction."""
+        with self._study.database.write() as connection:
+            self._logs.store(connection)
 
     def check_links(self) -> None:
         keys = sorted(self._keys | self._logs.links.keys())

@@ -42,7 +42,7 @@ def line_rows(lines: Iterable[str | None]) -> Iterator[Row]:
             except (ValueError, RecursionError) as error:
                 yield Row(f"line {number}", fault=DAMAGED if DAMAGE in line else _cause(error))
                 break
-            yield _checked(f"line {number}", record, end - at)
+            yield _checked(f"line {number}", record, end - at, line[at:end])
             if not isinstance(record, dict):
                 break
             # Files joined with `cat` can have two records on a line.
@@ -178,12 +178,12 @@ def _skip(text: str, at: int) -> int:
     return gap.end() if gap else at
 
 
-def _checked(place: str, record: Any, size: int) -> Row:
+def _checked(place: str, record: Any, size: int, text: str = "") -> Row:
     if size > limits.RECORD_SIZE:
         return Row(place, fault=too_large())
     if not isinstance(record, dict):
         return Row(place, fault="a record must be a JSON object")
-    return Row(place, fault=_TOO_DEEP) if too_deep(record) else Row(place, record, "", size)
+    return Row(place, fault=_TOO_DEEP) if too_deep(record) else Row(place, record, "", size, text)
 
 
 def _cause(error: Exception) -> str:

@@ -13,6 +13,8 @@ class Row(NamedTuple):
     """Why there is no record here."""
     size: int = 0
     """Characters that the record took in its file."""
+    text: str = ""
+    """The record's JSON as it came, where a line held it."""
 
 
 def too_large() -> str:

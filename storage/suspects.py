@@ -1,16 +1,16 @@
 """The queue of suspects over a whole study."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
-from itertools import islice
 
 from sharding.analysis.suspects import Suspect, SuspectFinder
 from sharding.tasks.base import Scoring
-from storage.conversations import ConversationFilter
+from storage.conversations import ConversationFilter, Labelled, load_conversations
 from storage.study import Study
 
 _BATCH = 200
+_WINDOW = 20_000
 _INSTRUCTIONS = 2048
 
 
@@ -21,20 +21,35 @@ async def find_suspects(
     *,
     starter: bool = False,
 ) -> list[Suspect]:
-    """Open suspects, the most pressing first. `on_progress` gets the conversations read so far."""
+    """Open suspects, the most pressing first. `on_progress` gets the conversations read so far.
+
+    It keeps its event loop busy, so a screen runs it in a thread.
+    """
     finder = SuspectFinder(scoring)
     instruction_of = lru_cache(_INSTRUCTIONS)(study.instructions.get)
-    stream = study.conversations.each(ConversationFilter(starter=starter))
-    suspects: list[Suspect] = []
+    found: list[tuple[int, Suspect]] = []
     done = 0
-    while batch := await asyncio.to_thread(lambda: list(islice(stream, _BATCH))):
-        for conversation, labels in batch:
+    for batch in _batches(study, ConversationFilter(starter=starter)):
+        for seq, (conversation, labels) in batch:
             linked = conversation.instruction_id
             instruction = instruction_of(linked, conversation.revision_id) if linked else None
-            suspects += await finder.find(conversation, instruction, labels)
-            # Most evaluators never wait, so nothing else would let the screen draw.
-            await asyncio.sleep(0)
+            found += [(seq, s) for s in await finder.find(conversation, instruction, labels)]
         done += len(batch)
         if on_progress:
             on_progress(done)
-    return sorted(suspects, key=lambda suspect: suspect.rank)
+        # Most evaluators never wait, so nothing else would let it be cancelled.
+        await asyncio.sleep(0)
+    return [suspect for _, suspect in sorted(found, key=lambda pair: (pair[1].rank, pair[0]))]
+
+
+def _batches(study: Study, where: ConversationFilter) -> Iterator[list[tuple[int, Labelled]]]:
+    """An instruction's conversations come together, so that what they repeat is still cached."""
+    after = 0
+    while window := study.conversations.page(where, after=after, limit=_WINDOW):
+        after = window[-1].seq
+        window.sort(key=lambda entry: entry.task_id)
+        for start in range(0, len(window), _BATCH):
+            seqs = {entry.id: entry.seq for entry in window[start : start + _BATCH]}
+            with study.database.read() as connection:
+                loaded = load_conversations(connection, list(seqs))
+            yield [(seqs[labelled.conversation.id], labelled) for labelled in loaded]

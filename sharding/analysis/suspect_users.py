@@ -6,24 +6,29 @@ from sharding.simulation.reveal import Evidence, Reveal, examine
 
 _TELLING_WORDS = 3
 
+Examined = dict[tuple[str, str | None, frozenset[str]], list[str]]
+"""One revision's faults, by message, the shard that it was to reveal, and those revealed before."""
 
-def user_faults(conversation: Conversation, instruction: Instruction) -> dict[int, str]:
-    """What went wrong, by turn number."""
+
+def user_faults(
+    conversation: Conversation, instruction: Instruction, examined: Examined
+) -> dict[int, str]:
+    """What went wrong, by turn number. `examined` remembers the messages for later calls."""
     if len(conversation.turns) < 2 or not instruction.shards:
         return {}
-    faults = _faults(conversation, instruction, 0)
+    faults = _faults(conversation, instruction, 0, examined)
     if faults == {} or not conversation.condition.imported:
         return faults or {}
     # Some logs number the shards one off from their instruction, which makes every turn look
     # wrong. A single turn cannot tell that from a slip of the simulator.
     readings = [faults]
     if faults is None or len(faults) > 1:
-        readings += [_faults(conversation, instruction, shift) for shift in (1, -1)]
+        readings += [_faults(conversation, instruction, shift, examined) for shift in (1, -1)]
     return min((found for found in readings if found is not None), key=len, default={})
 
 
 def _faults(
-    conversation: Conversation, instruction: Instruction, shift: int
+    conversation: Conversation, instruction: Instruction, shift: int, examined: Examined
 ) -> dict[int, str] | None:
     """None where the conversation's ids, moved by `shift`, cannot be this instruction's."""
     first, *later = conversation.turns
@@ -37,7 +42,10 @@ def _faults(
     revealed, told, faults = {str(opening.id)}, set[str](), {}
     for turn, shard in zip(later, shards, strict=True):
         if turn.user.by == "simulator":
-            found = _describe(examine(turn.user.text, shard, instruction.shards, revealed))
+            key = turn.user.text, str(shard.id) if shard else None, frozenset(revealed)
+            if (found := examined.get(key)) is None:
+                reveal = examine(turn.user.text, shard, instruction.shards, revealed)
+                found = examined[key] = _describe(reveal)
             # A snowball repeats each leak in every later turn.
             if fresh := [fault for fault in found if fault not in told]:
                 faults[turn.number] = "the user " + " and ".join(fresh)

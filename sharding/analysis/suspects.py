@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
-from sharding.analysis.suspect_users import user_faults
+from sharding.analysis.suspect_users import Examined, user_faults
 from sharding.conversation import ATTEMPT, Conversation, Evaluation, Extraction, Turn
 from sharding.corrections import Corrector
 from sharding.instruction import Instruction
@@ -101,11 +101,12 @@ class _Doubt:
 
 
 class SuspectFinder:
-    """Use one for many conversations: it evaluates a repeated answer once."""
+    """Use one for many conversations: it judges a repeated answer or message once."""
 
     def __init__(self, scoring: Scoring) -> None:
         self._scoring = replace(scoring, judge=None)
         self._scores: dict[tuple[str, str, str], float | None] = {}
+        self._examined: tuple[Instruction | None, Examined] = None, {}
 
     async def find(
         self,
@@ -116,7 +117,9 @@ class SuspectFinder:
         """The conversation's open suspects, in the order of its turns."""
         task = get_task(conversation.task)
         turns = [standing(turn, labels).turn for turn in conversation.turns]
-        misspoken = user_faults(conversation, instruction) if instruction else {}
+        if self._examined[0] is not instruction or len(self._examined[1]) >= _REMEMBERED:
+            self._examined = instruction, {}
+        misspoken = user_faults(conversation, instruction, self._examined[1]) if instruction else {}
         suspects = []
         for turn in turns:
             if turn.reply is None or turn.judged_at is None:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from sharding.conversation import Evaluation
@@ -109,7 +110,9 @@ class ActionsTask(Task):
 
     async def evaluate(self, instruction: Instruction, answer: str, scoring: Scoring) -> Evaluation:
         try:
-            fault = _mismatch(parse_calls(answer), _wanted(instruction.fields))
+            fault = _mismatch(
+                read_calls(answer) or parse_calls(answer), _wanted(instruction.fields)
+            )
         except NotCallsError as error:
             fault = f"the answer is not a list of calls: {error}"
         return Evaluation(score=float(not fault), detail=fault)
@@ -156,8 +159,7 @@ def _options(allowed: Any) -> list[Any]:
 
 def _mismatch(calls: list[Call], wanted: list[_Wanted]) -> str:
     """What keeps the calls from being the wanted ones, or "" if nothing does."""
-    faults = [[_faults(call, want) for call in calls] for want in wanted]
-    paired = _pair([[at for at, found in enumerate(row) if not found] for row in faults])
+    paired = _pair([[at for at, call in enumerate(calls) if _fits(call, w)] for w in wanted])
     spare = [at for at in range(len(calls)) if at not in paired]
     unmet = [at for at in range(len(wanted)) if at not in paired.values()]
     if len(calls) != len(wanted):
@@ -167,11 +169,9 @@ def _mismatch(calls: list[Call], wanted: list[_Wanted]) -> str:
         return f"{count}; not wanted: {_short(str(calls[spare[0]]))}"
     if not unmet:
         return ""
-    want, at = min(
-        ((want, at) for want in unmet for at in spare),
-        key=lambda p: (wanted[p[0]].name != calls[p[1]].name, len(faults[p[0]][p[1]])),
-    )
-    return f"call {at + 1}, {_short(calls[at].name)}: {'; '.join(faults[want][at][:3])}"
+    faults = {(want, at): _faults(calls[at], wanted[want]) for want in unmet for at in spare}
+    want, at = min(faults, key=lambda p: (wanted[p[0]].name != calls[p[1]].name, len(faults[p])))
+    return f"call {at + 1}, {_short(calls[at].name)}: {'; '.join(faults[want, at][:3])}"
 
 
 def _pair(fits: list[list[int]]) -> dict[int, int]:
@@ -190,6 +190,14 @@ def _pair(fits: list[list[int]]) -> dict[int, int]:
     for want in range(len(fits)):
         place(want, set())
     return paired
+
+
+def _fits(call: Call, want: _Wanted) -> bool:
+    # Most pairs differ in a value, which is far cheaper to see than to describe.
+    for name, value in call.arguments.items():
+        if not any(_equal(value, option) for option in want.allowed.get(name, ())):
+            return False
+    return not _faults(call, want)
 
 
 def _faults(call: Call, want: _Wanted) -> list[str]:
@@ -255,6 +263,7 @@ def _equal(value: Any, allowed: Any) -> bool:
     return isinstance(value, bool) == isinstance(allowed, bool) and bool(value == allowed)
 
 
+@lru_cache(maxsize=1024)
 def _plain(text: str) -> str:
     return _IGNORED.sub("", text).lower()
 

@@ -5,6 +5,7 @@ import operator
 import re
 import warnings
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from sharding.value import Span
@@ -58,8 +59,11 @@ def parse_calls(text: str) -> list[Call]:
     return [_call(node, 0) for node in tree.elts]
 
 
+@lru_cache(maxsize=256)
 def read_calls(text: str) -> list[Call]:
-    """As `parse_calls`, but empty where that refuses."""
+    """As `parse_calls`, but empty where that refuses. The result is shared: do not change it."""
+    if "(" not in text:
+        return []
     try:
         return parse_calls(text)
     except NotCallsError:

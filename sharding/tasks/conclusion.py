@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from sharding.numbers import Number, numbers, numbers_in_digits
 from sharding.value import Span
 
 _TAIL = 1500
+_MARKER_LEAD = 6
+"""The most characters that `_ANNOUNCED` takes before the word "answer"."""
 _UNIT_POWER = re.compile(r"(?<=[a-zA-Z}])\^\{?\d\}?")
 _THOUSANDS_SPACE = re.compile(r"(?<=\d)\xa0(?=\d{3}(?!\d))")
 _BOX = re.compile(r"\\boxed\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
@@ -34,6 +37,7 @@ _IN_PASSING = re.compile(r"[^:=\d]*[a-z]{3} [^:=\d]*\d")
 """A sum that a sentence runs into, with no name of its own, is usually a check."""
 _UNKNOWN = re.compile(r"\d[a-zA-Z]\b")
 _DIGIT = re.compile(r"\d")
+_TO_LAST_DIGIT = re.compile(r".*\d", re.S)
 _SCALED = re.compile("illion|thousand|hundred|dozen")
 _LEADS = re.compile(r"\b(?:is|are|be|remains|total of)(?: about| approximately)?\W{1,8}\Z")
 _BOLD = re.compile(r"\*\*[^*\n]+\*\*")
@@ -45,7 +49,8 @@ _LIST_ITEM = re.compile(r"\s*(?:[-•*]|\d+[.)])\s")
 
 def plain(text: str) -> str:
     """The text at the same offsets, without what would be misread as a number of its own."""
-    text = _UNIT_POWER.sub(lambda power: " " * len(power[0]), text)
+    if "^" in text:
+        text = _UNIT_POWER.sub(lambda power: " " * len(power[0]), text)
     return _THOUSANDS_SPACE.sub("\u202f", text) if "\xa0" in text else text
 
 
@@ -57,17 +62,17 @@ def conclusion(reply: str) -> Span | None:
 
 
 def _conclusion(text: str) -> Span | None:
-    announces = "answer" in text.lower() or "####" in text
-    markers = list(_ANNOUNCED.finditer(text)) if announces else []
+    markers = _markers(text)
     start = markers[-1].end() if markers else 0
     if boxes := list(_BOX.finditer(text, start)):
         boxed = [_stated(text, box.span(1)) for box in boxes]
         if _reworked(text, boxes[-1].end(), boxed[-1]) or None in boxed:
             return None
         return _only([number for number in boxed if number])
-    sentences = list(_sentences(text, start))
-    if not sentences:
+    if not (figures := _TO_LAST_DIGIT.match(text, start)):
         return None
+    # With no marker only the closing sentence counts, and no sentence crosses a line.
+    sentences = list(_sentences(text, start if markers else text.rfind("\n", 0, figures.end()) + 1))
     if markers:
         first = sentences[0]
         if _TENTATIVE.search(text, _sentence_start(text, start), first[1]):
@@ -80,6 +85,13 @@ def _conclusion(text: str) -> Span | None:
         stated = _stated(text, first)
         return stated.span if stated and not _reworked(text, first[1], stated) else None
     return _closing(text, sentences[-1])
+
+
+def _markers(text: str) -> list[re.Match[str]]:
+    """The pattern is slow, so it starts where a plain search finds one of its words."""
+    lowered = text.replace("İ", "I").lower()  # The one letter that would grow, and shift offsets.
+    places = [at for word in ("answer", "####") if (at := lowered.find(word)) >= 0]
+    return list(_ANNOUNCED.finditer(text, max(min(places) - _MARKER_LEAD, 0))) if places else []
 
 
 def _closing(text: str, sentence: Span) -> Span | None:
@@ -140,13 +152,15 @@ def _reworked(text: str, after: int, answer: Number | None) -> bool:
 def _numbers(text: str, span: Span) -> list[Number]:
     """Numbers in digits, with their scale ("2 million"), outside remarks in brackets."""
     start, end = span
-    part = _ASIDE.sub(lambda aside: " " * len(aside[0]), text[start:end])
+    found = _numbers_of(text[start:end])
+    return [Number(value, (start + left, start + right)) for value, (left, right) in found]
+
+
+@lru_cache(maxsize=1024)
+def _numbers_of(part: str) -> tuple[Number, ...]:
+    part = _ASIDE.sub(lambda aside: " " * len(aside[0]), part)
     read = numbers if _SCALED.search(part) else numbers_in_digits
-    return [
-        Number(value, (start + left, start + right))
-        for value, (left, right) in read(part)
-        if not part[left].isalpha()
-    ]
+    return tuple(number for number in read(part) if not part[number.span[0]].isalpha())
 
 
 def _sentences(text: str, start: int) -> Iterator[Span]:

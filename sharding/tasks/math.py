@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import lru_cache
 
 from sharding.conversation import Evaluation
 from sharding.instruction import Instruction
@@ -97,6 +98,7 @@ def _result(text: str, found: list[Number]) -> Number:
     return next((number for number in found if number.span[0] > equals), found[0])
 
 
+@lru_cache(maxsize=256)
 def _value(answer: str) -> Fraction | None:
     """The one value that an answer states. `6 × 3 = 18` states 18; `18 or 20` states none."""
     found = _numbers(answer.rpartition("=")[2]) or _numbers(answer)

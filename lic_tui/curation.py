@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from lic_tui.proposals import Proposals
 from sharding.curation import gradual, verification
+from sharding.curation.proposals import Proposals
 from sharding.curation.propose import TooFewSegments, propose
 from sharding.instruction import Instruction
 from sharding.llm.model import Meter, Model
@@ -17,14 +17,14 @@ from sharding.simulation.estimate import Estimate
 from sharding.simulation.modes import barrier
 from sharding.simulation.plan import Experiment, Plan, Slot, plan
 from sharding.tasks import task_names
+from storage.database import StudyError
 from storage.importing.instructions import InstructionIntake
 from storage.importing.report import ImportReport
 from storage.instructions import InstructionFilter, identity
 
 if TYPE_CHECKING:
-    from sharding.curation.critique import Critique
-
     from lic_tui.workbench import Workbench
+    from sharding.curation.critique import Critique
 
 SET_ASIDE = "set aside"
 
@@ -71,7 +71,7 @@ class Curation:
             if not instruction.shards:
                 await self.propose(instruction, meter)
 
-        self.proposals = Proposals(ids, one, concurrency, budget)
+        self.proposals = Proposals(ids, one, concurrency, budget, fatal=StudyError)
         return self.proposals
 
     def propose_all(self, where: InstructionFilter) -> Proposals:
@@ -82,9 +82,8 @@ class Curation:
         return proposals
 
     async def critique(self, instruction: Instruction) -> "Critique":
-        from sharding.curation.critique import critique
-
         from sharding.curation.checks import check
+        from sharding.curation.critique import critique
 
         async def ask() -> "Critique":
             with self._proposer() as model:

@@ -3,7 +3,6 @@
 import difflib
 import getpass
 import os
-import shutil
 import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -21,7 +20,7 @@ from pydantic_settings import (
 
 from sharding.llm.model import Role
 from sharding.llm.routes import LOCAL, Endpoint, EndpointName, Price, Routes, default_server
-from sharding.value import LicError, Record, new_id
+from sharding.value import LicError, Record
 
 FILE_NAME = "lic.toml"
 ROLE_SETTINGS: dict[Role, str] = {
@@ -243,21 +242,12 @@ def _parse(path: Path, text: str) -> Record:
 
 
 def _replace(path: Path, text: str) -> None:
-    target = path.resolve()
-    draft = target.with_name(f".{target.name}.{new_id()}")
+    from storage.atomic import replacing
+
     try:
-        try:
-            with draft.open("wb") as file:
-                file.write(text.encode())
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
+        with replacing(path.resolve()) as draft:
+            draft.write_bytes(text.encode())
+    except LicError as error:
         raise LicError(
-            f"{path} cannot be written: {error.strerror}. It is unchanged; "
-            "check the folder's permissions and free space."
+            f"{error} It is unchanged; check the folder's permissions and free space."
         ) from None

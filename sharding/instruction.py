@@ -69,6 +69,10 @@ class Instruction(Value):
     def shards(self) -> tuple[Shard, ...]:
         return self.revision.shards
 
+    def opens_with(self, shard: Shard) -> bool:
+        """Whether `shard` is the first that has something to reveal."""
+        return shard.id == next((s for s in self.shards if not s.blank), shard).id
+
     def shard(self, shard_id: ShardId | None) -> Shard | None:
         """The shard with this id. Files and models write 3 and "3" alike."""
         if shard_id is None:

@@ -77,10 +77,14 @@ def write_shards(shards: Sequence[Shard]) -> list[Any]:
         return [shard.source for shard in shards]
     written = []
     for shard in shards:
-        source = shard.source if isinstance(shard.source, dict) else {}
-        extra = {k: v for k, v in source.items() if k != "shard_id" and k not in _TEXT_KEYS}
-        written.append({"shard_id": shard.id, "shard": shard.text, **extra})
+        written.append({"shard_id": shard.id, "shard": shard.text, **extra_keys(shard)})
     return written
+
+
+def extra_keys(shard: Shard) -> Record:
+    """What an imported shard holds besides its id and its text."""
+    source = shard.source if isinstance(shard.source, dict) else {}
+    return {k: v for k, v in source.items() if k != "shard_id" and k not in _TEXT_KEYS}
 
 
 def _untouched(shard: Shard, position: int) -> bool:

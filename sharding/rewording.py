@@ -5,6 +5,9 @@ from collections import Counter
 
 from sharding.numbers import numbers
 
+HAN = r"\u3040-\u30ff\u3400-\u9fff"
+"""For a character class: Chinese and Japanese, which put no spaces between words."""
+
 _FILLER_WORDS = """a about actually all also am an and any are as at be been being btw but by can
     could did do does for forgot from fyi get gets got had has have he her here hers him his hmm i
     if in into is it its just know let me mention my note of oh ok okay on our please right s she

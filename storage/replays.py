@@ -9,6 +9,7 @@ from sqlalchemy import insert, select
 from sharding.analysis.replay import Case, cases, judge_again
 from sharding.llm.model import FatalModelError, ModelError, ModelSource
 from sharding.prompts import Prompts
+from sharding.simulation.budget import Budget
 from sharding.simulation.cast import Ledger
 from sharding.value import Record, now
 from storage import tables
@@ -73,18 +74,15 @@ class Replay:
         return body
 
     async def _ask(self, case: Case) -> Record:
-        ledger = Ledger()
+        spent = Budget()
+        ledger = Ledger(spent)
         try:
             model = self.models.model(self.judge, "judge", ledger)
             answer = await judge_again(case, model, self.prompts)
         except BaseException:
             self.study.calls.add(ledger.unsaved)
             raise
-        body = {
-            "answer": answer,
-            "cost": sum(call.cost or 0 for call in ledger.unsaved),
-            "unknown_calls": sum(c.cost is None and c.error is None for c in ledger.unsaved),
-        }
+        body = {"answer": answer, "cost": spent.cost, "unknown_calls": spent.unknown_calls}
         with self.study.database.write() as connection:
             row = self._key(case) | {"body": body, "at": now()}
             connection.execute(insert(REPLAY).prefix_with("OR IGNORE"), row)

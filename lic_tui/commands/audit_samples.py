@@ -70,8 +70,8 @@ def sample(
     annotator: Annotator = None,
 ) -> None:
     """Draw and freeze a random sample of conversations to audit."""
-    from sharding.analysis.audit_tables import counted
     from sharding.analysis.sampling import Design
+    from sharding.phrases import counted
 
     design = Design(
         size=size,

@@ -12,8 +12,8 @@ from screens.bench import Bench
 from screens.dialogs import Dialog
 from screens.text import literal, one_line
 from screens.widgets.tick import Tick
-from sharding.analysis.audit_tables import counted
 from sharding.analysis.sampling import DEFAULT_OVERLAP, DEFAULT_SIZE, STRATIFIERS, Design
+from sharding.phrases import counted
 from sharding.value import LicError
 from storage.population import Cell
 

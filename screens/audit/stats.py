@@ -16,6 +16,7 @@ from screens.page import tell
 from screens.text import literal
 from sharding.analysis import audit_tables
 from sharding.analysis.pooled import SampleStats
+from sharding.phrases import counted
 from sharding.value import LicError
 from storage.samples import Sample
 
@@ -117,6 +118,6 @@ class StatsView(VerticalScroll):
             if place.conversation_id not in self._withheld
         ]
         if hidden := len(event.places) - len(turns):
-            tell(self, f"{audit_tables.counted(hidden, 'turn')} kept back: yours to audit blind.")
+            tell(self, f"{counted(hidden, 'turn')} kept back: yours to audit blind.")
         if turns:
             self.post_message(self.OpenTurns(event.title, turns))

@@ -6,7 +6,8 @@ from screens.curate.desk import Typing
 from sharding.curation import edit
 from sharding.curation.align import aligned
 from sharding.curation.checks import Finding, check
-from sharding.curation.fixes import Fix, evident_fix, numbered, position
+from sharding.curation.edit import numbered
+from sharding.curation.fixes import Fix, evident_fix, position
 from sharding.instruction import Instruction, Shard
 from sharding.value import Span
 

@@ -12,7 +12,7 @@ from screens.dialogs import Confirm
 from screens.page import reporting, tell
 from screens.text import literal
 from sharding.curation.critique import Critique, can_critique
-from sharding.curation.fixes import numbered
+from sharding.curation.edit import numbered
 from sharding.instruction import Instruction
 from sharding.value import LicError
 

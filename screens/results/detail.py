@@ -5,12 +5,12 @@ from textual.content import Content
 from screens.results.grid import Spot
 from screens.results.shading import MUTED
 from screens.text import literal, one_line
-from sharding.analysis.audit_tables import counted
 from sharding.analysis.audit_types import Estimate
 from sharding.analysis.metrics import METRICS
 from sharding.analysis.report_tables import counts_line, figure
 from sharding.analysis.report_types import Cell, Comparison, Report
 from sharding.conversation import Condition
+from sharding.phrases import counted
 
 _SCALE = 26
 _USERS = {"person": "a person", "mixed": "a person and the simulator", "fixed": "fixed order"}

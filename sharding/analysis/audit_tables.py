@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sharding.analysis.audit_types import AuditStats, Estimate, Performance, Place
 from sharding.analysis.pooled import SampleStats
+from sharding.phrases import counted
 
 NONE = "-"
 EFFECTS = ("hurt", "helped", "unchanged", "unknown")
@@ -29,10 +30,6 @@ class TurnTable(NamedTuple):
 
     table: Table
     turns: Mapping[tuple[int, int], tuple[str, Sequence[Place]]]
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def progress_line(stats: AuditStats) -> str:

@@ -35,17 +35,11 @@ class Difference(NamedTuple):
     state: Literal["known", "unknown", "left_out", "waiting"] = "known"
 
 
-def corrected_performance(audited: Sequence[Audited], groups: Sequence[Group]) -> Performance:
-    """Raw and corrected performance of one cell, or of several together.
-
-    Pass the whole sample: its weights depend on conversations outside the cell. For many cells,
-    compute `differences` once and call `correct` for each.
-    """
-    return correct(differences(audited), groups)
-
-
 def differences(audited: Sequence[Audited]) -> list[Difference]:
-    """One for each sampled conversation that the machine scored, with its weight."""
+    """One for each sampled conversation that the machine scored, with its weight.
+
+    Pass the whole sample: a cell's weights depend on conversations outside it.
+    """
     scored: list[tuple[Audited, Difference]] = []
     for item in sorted(audited, key=lambda item: item.conversation.id):
         machine = outcome(item.conversation, machine_labels(item.labels)).best

@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 from sharding.analysis.audit_types import Estimate
 from sharding.conversation import Condition, Purpose, State
+from sharding.records import link_key
 from sharding.value import Value
 
 Attempt = Literal["best", "last"]
@@ -37,7 +38,7 @@ class Run(NamedTuple):
 
     @property
     def instruction(self) -> str:
-        return self.instruction_id or self.task_id.replace("/", "-")
+        return self.instruction_id or link_key(self.task_id)
 
     def score(self, attempt: Attempt, view: View) -> float | None:
         """None where it is missing, not scored, or in the audited view disputed."""

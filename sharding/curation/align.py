@@ -11,10 +11,10 @@ from rapidfuzz import fuzz, process
 
 from sharding.instruction import Shard
 from sharding.numbers import numbers
+from sharding.rewording import HAN
 from sharding.value import Span
 
-_HAN = r"\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_HAN}]|[^\W\d_{_HAN}]+")
+_WORD = re.compile(rf"[{HAN}]|[^\W\d_{HAN}]+")
 _CLAUSE_END = re.compile(r"[.?!,;:][\"'”’)]*\s+|[。？！，；]|\n\s*|\s+(?=(?:and|but|if|while)\s)")
 _COMMON = """a an the of to in on at for from by with as and or but if so then that this these those
     it its is are was were be been being am do does did has have had will would can could should i

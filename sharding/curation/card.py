@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from sharding.curation.teamwork import Teamwork
 from sharding.instruction import PROPERTIES, Revision, Status
+from sharding.phrases import flat
 from sharding.visible import visible
 
 
@@ -26,7 +27,7 @@ class Exported(NamedTuple):
 
 def escaped(text: str) -> str:
     """One line that Markdown shows as it is: no markup, HTML, link or table cell comes of it."""
-    return re.sub(r"([\\`*_\[\]<>|&~#!$@:])", r"\\\1", visible(" ".join(text.split())))
+    return re.sub(r"([\\`*_\[\]<>|&~#!$@:])", r"\\\1", visible(flat(text)))
 
 
 def source_name(source: str) -> str:

@@ -7,6 +7,7 @@ from itertools import pairwise
 from sharding.llm.grammar import literal
 from sharding.llm.model import Model, Request
 from sharding.numbers import numbers
+from sharding.phrases import flat
 from sharding.prompts import Prompts
 from sharding.rewording import is_faithful
 from sharding.value import Span
@@ -61,7 +62,7 @@ async def rephrase(
     for span in sorted(spans, key=lambda span: span != intent):
         text = _excerpt(original, span, asks=span == intent)
         if len(text) <= _LONGEST and "\n" not in text:
-            story = " ".join(original[max(0, span[0] - _LONGEST) : span[1]].split())
+            story = flat(original[max(0, span[0] - _LONGEST) : span[1]])
             request = Request(
                 prompt=prompts.render("curation/compact/rephrase", story=story, excerpt=text),
                 max_tokens=len(text) // 2 + 20,
@@ -119,7 +120,7 @@ async def _choose_cuts(
     model: Model, prompts: Prompts, original: str, bounds: list[int]
 ) -> list[int]:
     """The grammar forces an exact copy of the sentence, so only the marks are the model's."""
-    pieces = [" ".join(original[a:b].replace("|", "/").split()) for a, b in pairwise(bounds)]
+    pieces = [flat(original[a:b].replace("|", "/")) for a, b in pairwise(bounds)]
     sentence = " ".join(pieces)
     request = Request(
         prompt=prompts.render("curation/compact/segment", sentence=sentence),

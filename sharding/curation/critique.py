@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sharding.curation import compact, edit
 from sharding.curation.align import aligned, uncovered
 from sharding.curation.checks import Finding, check
-from sharding.curation.fixes import evident_fix, numbered, position, with_gaps
+from sharding.curation.fixes import evident_fix, position, with_gaps
 from sharding.instruction import PROPERTIES, Instruction, Shard
 from sharding.llm.model import Model, Request, object_of
 from sharding.prompts import Prompts
@@ -72,12 +72,12 @@ def _rebuilt(shards: Sequence[Shard], written: Sequence[tuple[int, str]]) -> edi
     for origin, text in written:
         source = shards[origin - 1].source if origin else None
         rebuilt.append(same.get(text) or Shard(id=0, text=text, source=source))
-    return numbered(rebuilt)
+    return edit.numbered(rebuilt)
 
 
 async def _mend_flagged(model: Model, prompts: Prompts, instruction: Instruction) -> Critique:
     """A small model cannot judge, so the checks find the faults and keep only what helps."""
-    shards = numbered(instruction.shards)
+    shards = edit.numbered(instruction.shards)
     findings, done = check(instruction, shards), []
     tried: set[str] = set()
     for _ in range(_MOST_TRIES):

@@ -1,10 +1,10 @@
 """Edits to a list of shards. Each returns a new list, numbered from 1. Positions count from 0."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from sharding.curation.align import joined, within
 from sharding.instruction import Shard
+from sharding.records import extra_keys
 from sharding.value import LicError
 
 Shards = tuple[Shard, ...]
@@ -29,7 +29,7 @@ def split(shards: Sequence[Shard], at: int, offset: int, original: str) -> Shard
     if not all(texts):
         raise LicError("A split needs text on both sides. Move the cursor to where it should be.")
     spans = within(original, shard.spans, texts) if shard.spans else [(), ()]
-    extras = {key: value for key, value in _extras(shard).items() if key != "doc_idxs"}
+    extras = {key: value for key, value in extra_keys(shard).items() if key != "doc_idxs"}
     first = shard.but(text=texts[0], spans=spans[0])
     second = shard.but(text=texts[1], spans=spans[1], source=extras or None)
     return _spliced(shards, at, 1, [first, second])
@@ -40,8 +40,8 @@ def merge(shards: Sequence[Shard], at: int) -> Shards:
     if at + 1 >= len(shards):
         raise LicError("The last shard has none below it to merge with. Move up one shard.")
     first, second = shards[at], shards[at + 1]
-    extras = _extras(second) | _extras(first)
-    documents = [_extras(shard).get("doc_idxs") for shard in (first, second)]
+    extras = extra_keys(second) | extra_keys(first)
+    documents = [extra_keys(shard).get("doc_idxs") for shard in (first, second)]
     if lists := [listed for listed in documents if isinstance(listed, list)]:
         extras["doc_idxs"] = lists[0] + [d for more in lists[1:] for d in more if d not in lists[0]]
     # With one half's spans unknown, the whole is better aligned afresh than shown as half lost.
@@ -59,6 +59,11 @@ def make_first(shards: Sequence[Shard], at: int) -> Shards:
     return move(shards, at, 0)
 
 
+def numbered(shards: Sequence[Shard]) -> Shards:
+    """Imported ids may start at 0 or repeat. With these, a finding names a shard's place."""
+    return tuple(shard.but(id=number) for number, shard in enumerate(shards, 1))
+
+
 def _worded(shard: Shard, text: str) -> Shard:
     worded = shard.but(text=text.strip())
     if worded.blank:
@@ -66,11 +71,5 @@ def _worded(shard: Shard, text: str) -> Shard:
     return worded
 
 
-def _extras(shard: Shard) -> dict[str, Any]:
-    source = shard.source if isinstance(shard.source, dict) else {}
-    return {k: v for k, v in source.items() if k not in ("shard_id", "shard", "shard_text")}
-
-
 def _spliced(shards: Sequence[Shard], at: int, count: int, new: Iterable[Shard]) -> Shards:
-    result = [*shards[:at], *new, *shards[at + count :]]
-    return tuple(shard.but(id=number) for number, shard in enumerate(result, 1))
+    return numbered([*shards[:at], *new, *shards[at + count :]])

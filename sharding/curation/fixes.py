@@ -20,11 +20,6 @@ class Fix(NamedTuple):
     """The position of the shard to go on from."""
 
 
-def numbered(shards: Sequence[Shard]) -> edit.Shards:
-    """Imported ids may start at 0 or repeat. With these, a finding names a shard's place."""
-    return tuple(shard.but(id=number) for number, shard in enumerate(shards, 1))
-
-
 def position(shards: Sequence[Shard], shard_id: ShardId | None) -> int | None:
     return next((at for at, shard in enumerate(shards) if shard.id == shard_id), None)
 

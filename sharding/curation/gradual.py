@@ -8,12 +8,22 @@ from sharding.instruction import Instruction, Shard
 from sharding.records import write_shards
 from sharding.value import LicError, Record
 
-_SUFFIX = re.compile(r"/\d+-shards$")
+_SUFFIX = re.compile(r"/(\d+)-shards$")
 
 
 def is_variant(task_id: str) -> bool:
     """Told by the id, which is all that an exported log keeps of its instruction."""
     return _SUFFIX.search(task_id) is not None
+
+
+def original_id(task_id: str) -> str:
+    """The id of the instruction that a variant was made from. Any other id stays as it is."""
+    return _SUFFIX.sub("", task_id)
+
+
+def variant_size(task_id: str) -> int:
+    """How many shards a variant has; 0 for any other instruction."""
+    return int(found[1]) if (found := _SUFFIX.search(task_id)) else 0
 
 
 def merged_down(shards: Sequence[Shard], count: int) -> Sequence[Shard]:

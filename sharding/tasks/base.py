@@ -9,6 +9,7 @@ from typing import Any
 from sharding.conversation import Evaluation, Extraction
 from sharding.instruction import Instruction, Shard
 from sharding.llm.model import Model
+from sharding.phrases import flat
 from sharding.prompts import Prompts
 from sharding.records import stated_original
 from sharding.value import LicError, Record, Span
@@ -127,7 +128,7 @@ class Task:
 
     def canonical(self, answer: str) -> str:
         """Equal for two extractions that say the same."""
-        return " ".join(answer.split())
+        return flat(answer)
 
     def judge_calls(self, instruction: Instruction) -> int:
         """How many calls `evaluate` makes to the judge model, for estimates of cost."""

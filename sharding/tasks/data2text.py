@@ -6,6 +6,7 @@ from html.parser import HTMLParser
 
 from sharding.conversation import Evaluation
 from sharding.instruction import Instruction, Shard
+from sharding.phrases import flat
 from sharding.prompts import Prompts
 from sharding.records import stated_original
 from sharding.tasks.base import Scoring, Task
@@ -98,11 +99,11 @@ def line_owners(instruction: Instruction) -> list[tuple[Span, int | None]]:
     """
     if not any(_TABLE.search(shard.text) for shard in instruction.shards):
         return []
-    texts = [" ".join(tables_as_rows(shard.text).split()) for shard in instruction.shards]
+    texts = [flat(tables_as_rows(shard.text)) for shard in instruction.shards]
     names = _metadata(instruction.fields)
     runs: list[tuple[Span, int | None]] = []
     for match in re.finditer(r"[^\n]+", instruction.original):
-        line = " ".join(match[0].split())
+        line = flat(match[0])
         if not line or line in (_TABLE_HEADING, _EXAMPLES_HEADING):
             continue
         name, _, value = line.partition(": ")
@@ -134,7 +135,7 @@ class _Rows(HTMLParser):
         )
 
     def _cell(self, y: int, x: int) -> str:
-        text = " ".join(self._rows[y][x].split())
+        text = flat(self._rows[y][x])
         return f"«{text}»" if (y, x) in self._highlighted else text
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:

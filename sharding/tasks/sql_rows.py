@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from sharding.phrases import counted, shortened
+
 Row = tuple[Any, ...]
 
 _ROWS_SHOWN = 3
@@ -14,7 +16,7 @@ def difference(given: Sequence[Row], wanted: Sequence[Row], ordered: bool) -> st
     """How the rows differ, or "" if they do not."""
     if given and wanted and len(given[0]) != len(wanted[0]):
         return (
-            f"{_counted(len(given[0]), 'column')} instead of {len(wanted[0])}: "
+            f"{counted(len(given[0]), 'column')} instead of {len(wanted[0])}: "
             f"{_shown(given[0])} where the reference has {_shown(wanted[0])}"
         )
     if ordered and Counter(zip(*given, strict=True)) == Counter(zip(*wanted, strict=True)):
@@ -28,7 +30,7 @@ def difference(given: Sequence[Row], wanted: Sequence[Row], ordered: bool) -> st
             f"instead of {_shown(wanted[at])}"
         )
     have, want = Counter(_aligned(given, wanted)), Counter(wanted)
-    count = f"{_counted(len(given), 'row')} instead of {len(wanted):,}"
+    count = f"{counted(len(given), 'row')} instead of {len(wanted):,}"
     parts = [count if len(given) != len(wanted) else "the rows differ"]
     for name, rows in ("missing", want - have), ("not wanted", have - want):
         if rows:
@@ -72,10 +74,6 @@ def _aligned(given: Sequence[Row], wanted: Sequence[Row]) -> list[Row]:
     return list(zip(*chosen, strict=True))
 
 
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def _shown(row: Row) -> str:
     text = ", ".join("NULL" if cell is None else repr(cell) for cell in row)
-    return f"({text if len(text) <= _WIDTH else text[: _WIDTH - 1] + '…'})"
+    return f"({shortened(text, _WIDTH)})"

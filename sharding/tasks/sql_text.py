@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from sharding.phrases import flat
 from sharding.value import Span
 
 _FENCE = re.compile(
@@ -115,10 +116,8 @@ def normal_form(query: str) -> str:
     """Alike whatever the layout, comments and case. What is in quotes keeps its case."""
     query = bare(query)
     words = [query[token.start : token.end] for token in tokens(query)]
-    plain = (
-        word if word.endswith(("'", '"')) else " ".join(word.lower().split()) for word in words
-    )
-    return " ".join(plain) or " ".join(query.split())
+    plain = (word if word.endswith(("'", '"')) else flat(word.lower()) for word in words)
+    return " ".join(plain) or flat(query)
 
 
 def _trimmed(text: str, start: int, end: int) -> Span:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from sharding.conversation import Evaluation
 from sharding.instruction import Instruction, Shard
+from sharding.phrases import flat
 from sharding.prompts import Prompts
 from sharding.records import stated_original
 from sharding.tasks.base import Scoring, Task
@@ -46,8 +47,7 @@ class SummaryTask(Task):
         return prompts.render("tasks/summary/system")
 
     def shard_message(self, instruction: Instruction, shard: Shard, prompts: Prompts) -> str:
-        first = next((s for s in instruction.shards if not s.blank), shard)
-        template = "request" if shard.id == first.id else "more"
+        template = "request" if instruction.opens_with(shard) else "more"
         return _message(template, instruction, _contents(instruction, [shard]), prompts)
 
     def full_message(self, instruction: Instruction, prompts: Prompts) -> str:
@@ -154,7 +154,7 @@ def _insights(fields: Record) -> list[Insight]:
         if not isinstance(wanted, list):
             return []
         name = str(item.get("insight_name") or f"insight {position}")
-        found.append(Insight(name, " ".join(item["insight"].split()), frozenset(_numbers(wanted))))
+        found.append(Insight(name, flat(item["insight"]), frozenset(_numbers(wanted))))
     return found
 
 

@@ -38,8 +38,7 @@ class TranslationTask(Task):
         return prompts.render("tasks/translation/system")
 
     def shard_message(self, instruction: Instruction, shard: Shard, prompts: Prompts) -> str:
-        first = next((s for s in instruction.shards if not s.blank), shard)
-        template = "full" if shard.id == first.id else "more"
+        template = "full" if instruction.opens_with(shard) else "more"
         return prompts.render(f"tasks/translation/{template}", text=shard.text)
 
     def full_message(self, instruction: Instruction, prompts: Prompts) -> str:

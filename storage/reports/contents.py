@@ -9,6 +9,7 @@ from sharding.analysis.metrics import METRICS
 from sharding.analysis.pooled import SampleStats
 from sharding.analysis.report_tables import counts_line, figure, main_table
 from sharding.analysis.report_types import Cell, Report
+from sharding.phrases import flat
 from sharding.visible import visible
 from storage.study import Study
 
@@ -148,7 +149,7 @@ def numeric(table: Table) -> list[bool]:
 
 
 def one_line(text: str) -> str:
-    return " ".join(visible(text).split())
+    return flat(visible(text))
 
 
 def _all_figures(texts: Sequence[str]) -> bool:

@@ -10,6 +10,7 @@ from sharding.analysis.methods import methods
 from sharding.analysis.metrics import METRICS
 from sharding.analysis.report_tables import counts_line, figure
 from sharding.analysis.report_types import Results
+from sharding.phrases import counted
 from sharding.value import now
 from sharding.visible import visible
 from storage.charts import charts
@@ -34,7 +35,7 @@ def write_page(file: TextIO, study: Study, results: Results) -> None:
         counts_line=counts_line,
         around_answer=around_answer,
         groups=_groups,
-        counted=audit_tables.counted,
+        counted=counted,
     )
     report, audit = results.report, contents.leading_audit(study)
     page = environment.get_template("page.html").generate(

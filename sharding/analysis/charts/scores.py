@@ -9,6 +9,8 @@ from sharding.analysis.charts.chart import Chart, Point, sentences, series_of
 from sharding.analysis.charts.scope import Scope, Scores, Unit, shared
 from sharding.analysis.metrics import METRICS, summarise
 from sharding.analysis.report_types import Cell
+from sharding.curation.gradual import original_id, variant_size
+from sharding.records import link_key
 from sharding.simulation.modes import SINGLE_TURN
 
 SCORE = "Score, 0 to 100"
@@ -52,7 +54,7 @@ def by_mode(scope: Scope) -> Chart:
 
 def by_shards(scope: Scope) -> Chart:
     def count(cell: Cell) -> int:
-        return int(scope.runs(cell)[0].task_id.rpartition("/")[2].partition("-")[0])
+        return variant_size(scope.runs(cell)[0].task_id)
 
     multi_turn = (cell for cell in scope.variants if cell.mode != "full")
     variants = scope.one_setting(multi_turn, lambda cell: (cell.mode, count(cell)))
@@ -168,8 +170,7 @@ def _point(scores: Scores, metric: str = "performance") -> Point:
 
 def _original(cell: Cell, task_id: str) -> Unit:
     """By id, since a variant is an instruction of its own."""
-    name = re.sub(r"/\d+-shards$", "", task_id).replace("/", "-")
-    return Unit(cell.task, name, cell.assistant)
+    return Unit(cell.task, link_key(original_id(task_id)), cell.assistant)
 
 
 def _among(cells: Iterable[Cell], groups: Iterable[Scores]) -> list[Cell]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from sharding.curation.checks.finding import Finding, briefly, quote
 from sharding.instruction import Instruction, Shard, ShardId
+from sharding.phrases import flat
 
 
 def findings(instruction: Instruction, shards: Sequence[Shard]) -> Iterator[Finding]:
@@ -21,7 +22,7 @@ def _numbers(shard: Shard) -> list[str]:
 def _repeats(shards: Sequence[Shard]) -> Iterator[Finding]:
     seen: dict[tuple[str, ...], ShardId] = {}
     for shard in shards:
-        content = (_spaced(shard.text), *sorted(_numbers(shard)))
+        content = (flat(shard.text), *sorted(_numbers(shard)))
         if shard.blank:
             yield Finding("P4", shard.id, "warning", "The shard is empty.", "empty shard")
         elif content in seen:
@@ -53,11 +54,11 @@ def _listed(instruction: Instruction, shards: Sequence[Shard]) -> Iterator[Findi
 
 def _passages(original: str, shards: Sequence[Shard]) -> Iterator[Finding]:
     """Where most shards are cut from the original, every line should be in one, unchanged."""
-    whole = _spaced(original)
+    whole = flat(original)
     changed = [
         shard
         for shard in shards
-        if not shard.text or any(_spaced(line) not in whole for line in shard.text.splitlines())
+        if not shard.text or any(flat(line) not in whole for line in shard.text.splitlines())
     ]
     if 2 * len(changed) > len(shards):
         return
@@ -65,14 +66,10 @@ def _passages(original: str, shards: Sequence[Shard]) -> Iterator[Finding]:
         if shard.text:
             message = "The shard is not a passage of the original, word for word."
             yield Finding("P5", shard.id, "warning", message, "the text was changed")
-    told, start = _spaced(" ".join(shard.text for shard in shards)), 0
+    told, start = flat(" ".join(shard.text for shard in shards)), 0
     for line in original.splitlines(keepends=True):
-        if _spaced(line) not in told:
+        if flat(line) not in told:
             span = (start, start + len(line.rstrip()))
             message = f"The line {quote(line)} is in no shard."
             yield Finding("P1", None, "warning", message, briefly("{} is lost", line), span)
         start += len(line)
-
-
-def _spaced(text: str) -> str:
-    return " ".join(text.split())

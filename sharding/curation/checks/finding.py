@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from sharding.instruction import Property, ShardId
+from sharding.phrases import flat, shortened
 from sharding.value import Span
 
 Severity = Literal["warning", "note"]
@@ -33,8 +34,7 @@ def warning_if(sure: bool) -> Severity:
 
 def quote(text: str, most: int = 70) -> str:
     """`text` on one line and in quotes, `most` characters long at most."""
-    line = " ".join(text.split())
-    return f'"{line}"' if len(line) + 2 <= most else f'"{line[: most - 3]}…"'
+    return f'"{shortened(flat(text), most - 2)}"'
 
 
 def briefly(template: str, text: str) -> str:

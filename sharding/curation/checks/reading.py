@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from sharding.curation.checks.english import FUNCTION_WORDS
 from sharding.numbers import implied_numbers, quantities
+from sharding.rewording import HAN
 from sharding.value import Span
 
-_HAN = r"\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_HAN}]|[^\W\d_{_HAN}]+(?:(?<=n)['’]t\b)?|[%$€£]")
+_WORD = re.compile(rf"[{HAN}]|[^\W\d_{HAN}]+(?:(?<=n)['’]t\b)?|[%$€£]")
 _SENTENCE_END = re.compile(
     r"(?<!\b[A-Z])(?<!\b[a-z]\.[a-z])(?<!\b[MD]r)(?<!\b[M]s)(?<!\bMrs)(?<!\bSt)(?<!\bvs)"
     r"[.?!][\"'”’)]{0,2}\s+|[。？！]|\n\s*"

@@ -10,6 +10,7 @@ from sharding.curation.checks.counterparts import Mention, rewritten, tally, vag
 from sharding.curation.checks.finding import Finding, briefly, quote, warning_if
 from sharding.curation.checks.reading import Reading, Token, extent, read
 from sharding.instruction import Shard
+from sharding.phrases import flat
 from sharding.value import Span
 
 _SUM = re.compile(r"\d ?[-+*/×÷x] ?\$?\d[\d.,]{0,20} ?= ?\$?\d[\d.,]{0,20}(?<![.,])")
@@ -22,14 +23,14 @@ def findings(both: Comparison) -> Iterator[Finding]:
     if not both.original.text.strip() or not both.whole:
         return
     yield from _numbers(both)
-    answer = " ".join(both.task.reference(both.instruction)[:_LONGEST_ANSWER].split()).casefold()
+    answer = flat(both.task.reference(both.instruction)[:_LONGEST_ANSWER]).casefold()
     for shard, said in both.said:
         yield from _names(both, shard, said)
         for match in _SUM.finditer(said.text):
             if not both.retold and match[0] not in both.original.text:
                 message = f"{quote(match[0])} works out a step that the original leaves open."
                 yield _added(shard, match.span(), True, message, "a worked-out step")
-        leaked = len(answer) > 15 and answer in " ".join(said.text.split()).casefold()
+        leaked = len(answer) > 15 and answer in flat(said.text).casefold()
         if leaked and answer not in both.original.text.casefold():
             message = "The shard holds the reference answer."
             yield _added(shard, (0, len(said.text)), True, message, "the answer is leaked")

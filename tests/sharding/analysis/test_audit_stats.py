@@ -7,7 +7,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 from sharding.analysis.audit_stats import audit_stats
 from sharding.analysis.audit_types import Audited, AuditStats, Commit, Group, Place
-from sharding.analysis.corrected import corrected_performance
+from sharding.analysis.corrected import correct, differences
 from sharding.conversation import (
     ATTEMPT,
     Condition,
@@ -224,7 +224,7 @@ def test_an_unknown_outcome_is_0_for_the_lower_bound_and_full_for_the_upper():
 def test_a_flawless_sample_of_equal_scores_still_has_an_interval(answer):
     audited = [item(held(f"c{i}", f"={answer}"), pick(1, answer)) for i in range(50)]
     others = [held(f"o{i}", f"={answer}") for i in range(450)]
-    overall = corrected_performance(audited, groups_of(audited, others))
+    overall = correct(differences(audited), groups_of(audited, others))
     assert overall.corrected.value == overall.raw.value
     unseen = 100 * proportion_confint(0, 50, method="beta")[1]
     assert overall.corrected.high - overall.corrected.low == pytest.approx(unseen, abs=1)
@@ -233,13 +233,13 @@ def test_a_flawless_sample_of_equal_scores_still_has_an_interval(answer):
 def test_a_correction_past_the_end_of_the_scale_keeps_a_width():
     audited = [item(held(f"c{i}", "="), pick(1, "5")) for i in range(20)]
     groups = groups_of(audited, [held(f"o{i}", "=5") for i in range(200)])
-    corrected = corrected_performance(audited, groups).corrected
+    corrected = correct(differences(audited), groups).corrected
     assert corrected.low < corrected.value == corrected.high == 100
 
 
 def test_resampling_yes_or_no_scores_gives_the_binomial_interval():
     groups = groups_of([], [held(f"c{i}", "=5" if i < 30 else "=4") for i in range(100)])
-    raw = corrected_performance([], groups).raw
+    raw = correct(differences([]), groups).raw
     expected = [100 * bound for bound in proportion_confint(30, 100, method="beta")]
     # One point is three standard errors of these quantiles over 2,000 draws.
     assert [raw.low, raw.high] == pytest.approx(expected, abs=1)
@@ -265,7 +265,7 @@ def test_each_group_is_corrected_by_its_own_conversations():
     ]
     a, b, c = stats(*audited).groups
     assert (a.assistant, a.corrected.value, b.corrected.value, c.corrected) == ("a", 100, 0, None)
-    assert corrected_performance(audited, groups_of(audited)[:1]) == a
+    assert correct(differences(audited), groups_of(audited)[:1]) == a
     assert "Too few audited conversations" in a.note
 
 

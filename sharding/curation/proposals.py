@@ -7,7 +7,6 @@ from sharding.curation.propose import TooFewSegments
 from sharding.llm.model import FatalModelError
 from sharding.simulation.budget import Budget, OverBudget
 from sharding.value import LicError
-from storage.database import StudyError
 
 
 class Proposals:
@@ -17,7 +16,10 @@ class Proposals:
         propose: Callable[[str, Budget], Awaitable[object]],
         concurrency: int,
         budget: float | None = None,
+        *,
+        fatal: type[LicError],
     ) -> None:
+        """`fatal` is the error of a save that no other instruction would get past either."""
         self.total = len(ids)
         self.spent = Budget(budget)
         self.on_change: Callable[[], None] = lambda: None
@@ -27,6 +29,7 @@ class Proposals:
         self.failures: list[str] = []
         self.halted = ""
         self._ids, self._propose, self._concurrency = ids, propose, concurrency
+        self._fatal = fatal
         self._workers: list[asyncio.Task[None]] = []
 
     @property
@@ -62,7 +65,7 @@ class Proposals:
                 self.set_aside.append(str(error))
             except OverBudget as error:
                 self.halted = str(error)
-            except (FatalModelError, StudyError) as error:
+            except (FatalModelError, self._fatal) as error:
                 self.stop(str(error))
             except LicError as error:
                 self.failures.append(str(error))

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 
-from sharding.analysis.audit_tables import counted
 from sharding.analysis.audit_types import AuditStats
 from sharding.analysis.metrics import RESAMPLES
 from sharding.analysis.report_types import Report, Results, Run
 from sharding.conversation import Condition
+from sharding.llm.dialect import DEFAULT_CAP, REASONING_CAP
+from sharding.phrases import counted, flat, listed
+from sharding.tasks import get_task
+from sharding.value import LicError
 
 _PAPER = (
     "We followed the sharded simulation of Laban, Hayashi, Zhou and Neville (2025), "
@@ -59,7 +62,7 @@ def methods(results: Results, audit: AuditStats | None = None) -> str:
         *_left_out(results, [run for run, _ in held]),
         *_audit(audit),
     ]
-    return " ".join(" ".join(sentences).split())
+    return flat(" ".join(sentences))
 
 
 def _design(report: Report, held: Held) -> Iterable[str]:
@@ -71,9 +74,9 @@ def _design(report: Report, held: Held) -> Iterable[str]:
     ]
     modes = [f"{m.upper()} ({_MODES[m]})" if m in _MODES else m.upper() for m in report.modes]
     yield (
-        f"We evaluated {counted(len(assistants), 'assistant')} ({_listed(assistants)}) on "
-        f"{counted(len(instructions), 'instruction')} ({_listed(tasks)}) in "
-        f"{counted(len(modes), 'mode')}: {_listed(modes)}."
+        f"We evaluated {counted(len(assistants), 'assistant')} ({listed(assistants)}) on "
+        f"{counted(len(instructions), 'instruction')} ({listed(tasks)}) in "
+        f"{counted(len(modes), 'mode')}: {listed(modes)}."
     )
     if any(cell.setting for cell in report.cells):
         yield "Conversations held under different settings are reported in separate rows."
@@ -88,9 +91,18 @@ def _settings(held: Held) -> Iterable[str]:
         f"{_either(c.temperature for c in own)} with a cap "
         f"of {_either(c.max_tokens for c in own)} tokens."
     )
+    if any(c.max_tokens == DEFAULT_CAP for c in own):
+        yield (
+            f"For any assistant that proved to be a reasoning model, the cap of {DEFAULT_CAP:,} "
+            f"was raised to {REASONING_CAP:,}."
+        )
     if prompted := sum(bool(condition.system) for _, condition in held):
         yield f"An extra system prompt was added in {counted(prompted, 'conversation')}."
-    if simulated := [c for c in own if c.user in ("simulator", "mixed") and c.user_model]:
+    scripted = sorted(filter(_is_scripted, {run.task for run, _ in held}))
+    if scripted and any(run.task in scripted and c.user != "none" for run, c in held):
+        yield f"In {listed(scripted)} the shards were sent in order, with no simulator."
+    spoken = {condition for run, condition in held if run.task not in scripted}
+    if simulated := [c for c in spoken if c.user in ("simulator", "mixed") and c.user_model]:
         yield (
             f"The user was simulated by {_either(c.user_model for c in simulated)} at temperature "
             f"{_either(c.user_temperature for c in simulated)}."
@@ -105,6 +117,14 @@ def _settings(held: Held) -> Iterable[str]:
     else:
         where = ", where one was set" if any(c.seed is None for c in own) else ""
         yield f"Sampling seeds were derived from the seed {seeds}{where}."
+
+
+def _is_scripted(task: str) -> bool:
+    """A report can still be written when a task's package no longer loads."""
+    try:
+        return get_task(task).scripted
+    except LicError:
+        return False
 
 
 def _imported(runs: Sequence[Run], total: int) -> Iterable[str]:
@@ -207,18 +227,14 @@ def _audit(audit: AuditStats | None) -> Iterable[str]:
     if rates:
         yield (
             "The weighted rates, with 95% Clopper–Pearson intervals on the effective sample size, "
-            f"were {_listed(rates)}."
+            f"were {listed(rates)}."
         )
 
 
 def _amounts(counts: dict[str, int]) -> str:
-    return _listed([f"{number:,} {words}" for words, number in counts.items() if number])
+    return listed([f"{number:,} {words}" for words, number in counts.items() if number])
 
 
 def _either(values: Iterable[str | float | None]) -> str:
     known = sorted({value for value in values if value is not None})
-    return _listed([v if isinstance(v, str) else f"{v:,.10g}" for v in known], "or")
-
-
-def _listed(words: Sequence[str], last: str = "and") -> str:
-    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
+    return listed([v if isinstance(v, str) else f"{v:,.10g}" for v in known], "or")

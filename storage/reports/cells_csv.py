@@ -32,7 +32,7 @@ def _row(report: Report, cell: Cell) -> list[object]:
     for metric in METRICS:
         figures += [getattr(cell, metric), *cell.intervals.get(metric, (None, None))]
     for estimate in (full.retention, full.difference) if full else (None, None):
-        figures += _ends(estimate)
+        figures += _ends(estimate, full.instructions if full else 0)
     return [
         *(getattr(cell, name) for name in _PLAIN),
         *(None if value is None else round(value, 6) for value in figures),
@@ -44,5 +44,8 @@ def _row(report: Report, cell: Cell) -> list[object]:
     ]
 
 
-def _ends(estimate: Estimate | None) -> list[float | None]:
-    return [estimate.value, estimate.low, estimate.high] if estimate else [None] * 3
+def _ends(estimate: Estimate | None, instructions: int) -> list[float | None]:
+    if estimate is None:
+        return [None] * 3
+    # One instruction cannot be resampled, so its interval would claim certainty.
+    return [estimate.value, *((estimate.low, estimate.high) if instructions > 1 else (None, None))]

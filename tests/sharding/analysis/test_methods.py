@@ -37,6 +37,22 @@ def test_it_states_the_settings_that_were_used(study):
     assert not any(word in text for word in ("imported", "left out", "audited", "bootstrap"))
 
 
+def test_it_says_that_the_default_cap_rises_for_reasoning_models(study):
+    store(study, [held(1, max_tokens=1200)])
+    assert "reasoning model" not in methods(results(study))
+    store(study, [held(2)])
+    assert "reasoning model, the cap of 1,000 was raised to 10,000" in methods(results(study))
+
+
+def test_it_names_no_simulator_for_a_task_that_never_calls_one(study):
+    store(study, [held(1, more={"task": "translation"}, user_model="user-1")])
+    text = methods(results(study))
+    assert "In translation the shards were sent in order" in text
+    assert "user-1" not in text
+    store(study, [held(2, user_model="user-1")])
+    assert "simulated by user-1" in methods(results(study))
+
+
 def test_it_invents_no_settings_for_imported_logs(study):
     store(study, [held(1, more={"other_models": "user u, judge j"}, imported=True)])
     text = methods(results(study))

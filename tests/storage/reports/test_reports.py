@@ -105,6 +105,14 @@ def test_csv_has_a_row_for_each_cell_with_its_intervals_and_counts(study):
     assert (row["n"], row["finished"], row["failed"], row["view"]) == ("4", "4", "1", "machine")
 
 
+def test_csv_gives_no_interval_for_a_comparison_on_one_instruction(study):
+    store(study, [conversation(mode, mode=mode, task_id="q/1") for mode in ("full", "sharded")])
+    rows = csv.DictReader(written(study, ".csv").splitlines())
+    row = next(r for r in rows if r["mode"] == "sharded")
+    assert (row["shared_instructions"], row["difference_from_full"]) == ("1", "0.0")
+    assert row["difference_from_full_low"] == row["retention_high"] == ""
+
+
 def test_a_name_is_no_formula_in_csv(hostile):
     assert "\n'=HYPERLINK(1),'=HYPERLINK(1)," in written(hostile, ".csv")
 

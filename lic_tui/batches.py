@@ -11,6 +11,7 @@ from sharding.simulation.estimate import Estimate, estimate
 from sharding.simulation.modes import MODES
 from sharding.simulation.plan import Experiment, Plan, plan
 from sharding.value import LicError
+from storage.heads import load_heads
 from storage.instructions import InstructionFilter
 
 if TYPE_CHECKING:
@@ -64,9 +65,8 @@ class Batches:
             raise LicError(
                 "No sharded instruction matches. Import some, or widen the task and status."
             )
-        return [
-            self._bench.study.instructions.get(entry.id) for entry in entries[: experiment.limit]
-        ]
+        ids = [entry.id for entry in entries[: experiment.limit]]
+        return load_heads(self._bench.study.database, ids)
 
     async def _run(self, batch: Batch) -> None:
         try:

@@ -91,7 +91,7 @@ class Settings(BaseSettings):
         # TOML reads an unquoted curate.accept as a table within the table.
         if not isinstance(keys, dict):
             return keys
-        joined = {}
+        joined: Record = {}
         for name, value in keys.items():
             inner = cls._join_dotted_ids(value)
             joined |= (

@@ -21,7 +21,7 @@ from storage.tables import FORMAT_VERSION
 __all__ = ["APPLICATION_ID", "Database", "StudyError", "driver_of"]
 
 APPLICATION_ID = int.from_bytes(b"LiC1")
-_SWITCH_SECONDS = 2.0
+_SWITCH_SECONDS = 5.0
 _SETTINGS = (
     # Every statement that needs a lock goes through `insist`.
     "PRAGMA busy_timeout = 10",
@@ -174,6 +174,7 @@ class Database:
         """Make the study ready for saving: in the newest format, and in a safe journal mode."""
         if not writable(self._file):
             raise StudyError(f"Could not {verb} {self.path}. {ADVICE['SQLITE_READONLY']}.")
+        # Locks are tried before SQLite needs them, but nothing stays beside a file that is refused.
         had_locks = beside(self._file, "-locks").exists()
         self.locks.probe()
         try:
@@ -211,16 +212,17 @@ class Database:
         wanted = "wal" if local else "delete"
         with closing(self._connect()) as raw:
             mode = str(insist(raw, "PRAGMA journal_mode", self._wait).fetchone()[0])
-            if mode != wanted:
-                with self.locks.turn(self._wait):
-                    try:
-                        # The disk may be local here, and mounted by somebody who has it open.
-                        if not (local and self.locks.used_remotely()):
-                            switch = f"PRAGMA journal_mode = {wanted}"
-                            mode = insist(raw, switch, _SWITCH_SECONDS).fetchone()[0]
-                    except sqlite3.OperationalError as error:
-                        if code_of(error) != "SQLITE_BUSY":
-                            raise
+        if mode != wanted:
+            # A connection that was kept open during the wait would stop another's switch.
+            with self.locks.turn(self._wait), closing(self._connect()) as raw:
+                try:
+                    # The disk may be local here, and mounted by somebody who has it open.
+                    if not (local and self.locks.used_remotely()):
+                        switch = f"PRAGMA journal_mode = {wanted}"
+                        mode = insist(raw, switch, _SWITCH_SECONDS).fetchone()[0]
+                except sqlite3.OperationalError as error:
+                    if code_of(error) != "SQLITE_BUSY":
+                        raise
         if not local:
             if mode == "wal":
                 raise StudyError(

@@ -54,13 +54,12 @@ class Corrector:
             turn, "score", f"{score:g}", extraction=extraction, evaluation=evaluation
         )
 
-    async def _evaluate(self, turn: int, extraction: Extraction) -> Evaluation:
+    async def _evaluate(self, turn: int, extraction: Extraction) -> Evaluation | None:
         task = get_task(self.conversation.task)
         stored = self.conversation.turns[turn - 1]
         # Agreeing with the extractor must not change a score: that is a question of its own.
         if (
             stored.extraction
-            and stored.evaluation
             and stored.extraction.failed == extraction.failed
             and task.canonical(stored.extraction.text) == task.canonical(extraction.text)
         ):

@@ -82,7 +82,7 @@ def standing(turn: Turn, labels: Sequence[Label]) -> Standing:
 
     extractions = about(own, turn.number, "extraction")
     picked, disputed_answer = ruling(extractions)
-    if picked is None and turn.extraction is None and turn.label == ATTEMPT:
+    if picked is None and turn.extraction is None and named:
         picked = next(reversed(votes(extractions, "machine")), None)
     if picked:
         turn = turn.but(extraction=picked.extraction, evaluation=picked.evaluation)

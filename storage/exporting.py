@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import TextIO
 
 from sharding.curation.card import Exported
 from sharding.log_writer import to_log
 from sharding.value import Record, digest
-from storage.atomic import writing
+from storage.atomic import replacing, writing
 from storage.card import facts, write_card
 from storage.conversations import ConversationFilter
 from storage.instructions import InstructionFilter, to_record
@@ -47,7 +48,7 @@ def export_instructions(
 def _write_records(target: Path, records: Iterator[Record]) -> int:
     written = 0
     with writing(target) as file:
-        if target.suffix == ".jsonl":
+        if target.suffix.lower() == ".jsonl":
             return sum(_write_line(file, record) for record in records)
         for written, record in enumerate(records, 1):
             text = json.dumps(record, ensure_ascii=False, indent=2)
@@ -58,16 +59,19 @@ def _write_records(target: Path, records: Iterator[Record]) -> int:
 
 def export_logs(study: Study, target: Path, where: ConversationFilter) -> int:
     """One file if `target` ends in .jsonl, else the authors' tree. Returns their number."""
+    logs = _logs(study, where)
+    if target.suffix.lower() == ".jsonl":
+        with writing(target) as file:
+            return sum(_write_line(file, log) for log in logs)
+    # A tree can have more files than a process may keep open.
     with ExitStack() as stack:
-        files: dict[Path, TextIO] = {}
-        if single := target.suffix == ".jsonl":
-            files[target] = stack.enter_context(writing(target))
+        partials: dict[Path, Path] = {}
         written = 0
-        for log in _logs(study, where):
-            path = target if single else target / _place_in_tree(log)
-            if path not in files:
-                files[path] = stack.enter_context(writing(path))
-            written += _write_line(files[path], log)
+        for place, own in groupby(logs, _place_in_tree):
+            if place not in partials:
+                partials[place] = stack.enter_context(replacing(target / place))
+            with partials[place].open("a", encoding="utf-8") as file:
+                written += sum(_write_line(file, log) for log in own)
     return written
 
 

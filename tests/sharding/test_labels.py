@@ -63,3 +63,16 @@ async def test_a_label_is_blind_only_before_its_author_has_seen_the_machines(ben
     bench.study.labels.mark_seen(held.id, "ana")
     bench.study.labels.add(await bench.corrector(held).label(1, "discussion"))
     assert [label.blind for label in bench.study.conversations.get(held.id).labels] == [True, False]
+
+
+async def test_confirming_an_answer_that_is_not_due_a_score_keeps_the_conversations(bench, held):
+    turns = [t.but(evaluation=None) if t.number == 2 else t for t in held.turns]
+    held = held.but(turns=tuple(turns), instruction_id=None)
+    label = await bench.corrector(held).extraction(2, held.turns[1].extraction.span)
+    assert outcome(held, [label]).best == outcome(held).best == 0
+
+
+async def test_a_persons_label_never_moves_the_machines_score(bench, held):
+    held = held.but(turns=(held.turns[0].but(label="answer_attempt"), *held.turns[1:]))
+    labels = await bench.corrector(held).label(1, "answer_attempt")
+    assert (outcome(held, labels).best, outcome(held, machine_labels(labels)).best) == (1, 0)

@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from lic_tui.app import LicApp
@@ -28,6 +30,23 @@ async def test_a_study_with_only_the_starter_set_can_start_a_batch_at_once(bench
         await pilot.press("f8")
         await until(lambda: "conversations to run" in screen_text(app), pilot)
         assert "[x] starter set too" in screen_text(app)
+
+
+async def test_closing_a_dialog_stops_its_work_before_its_widgets_go(bench, monkeypatch):
+    asked = asyncio.Event()
+
+    async def endless(_):
+        asked.set()
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr(bench.batches, "plan", endless)
+    app = LicApp(bench)
+    async with app.run_test() as pilot:
+        await pilot.press("f8")
+        await until(asked.is_set, pilot)
+        counting = [worker for worker in app.workers if worker.node is app.screen]
+        app.screen.action_cancel()
+        assert counting and all(worker.is_cancelled for worker in counting)
 
 
 def test_shards_of_documents_and_tables_are_readable():

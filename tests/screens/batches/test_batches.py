@@ -26,7 +26,7 @@ async def test_a_batch_shows_its_cost_first_and_goes_on_behind_other_screens(ben
         await pilot.press("ctrl+s")
         await see("[/INST] broke")
         await see("● bakery/1")
-        await pilot.press("enter")
+        await pilot.press("home", "enter")
         await see("how many bags are left")
         held.set()
         await see("three bags are given away")

@@ -1,6 +1,8 @@
 """Importing files, folders and URLs, whose kind is told by their content."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -35,7 +37,7 @@ def import_sources(
     """Keep every good record, and report the rest. `on_progress` gets the records read so far."""
     report = ImportReport()
     files: list[Source] = []
-    with TemporaryDirectory(prefix="lic-") as downloads:
+    with TemporaryDirectory(prefix="lic-") as downloads, ThreadPoolExecutor(1) as writer:
         for given in sources:
             try:
                 files += find_sources(given, Path(downloads))
@@ -43,7 +45,7 @@ def import_sources(
                 report.errors.append(str(error))
         companions = Companions(files)
         options = options or ImportOptions()
-        importer = _Importer(study, author, options, on_progress, report, companions)
+        importer = _Importer(study, author, options, on_progress, report, companions, writer)
         for source in files:
             try:
                 importer.take_file(source)
@@ -51,7 +53,8 @@ def import_sources(
                 raise
             except LicError as error:
                 report.errors.append(f"{source}: {error}")
-    importer.store_logs()
+        importer.store_logs()
+        importer.await_commit()
     companions.complete_study(study.database, author, report)
     importer.check_links()
     return report
@@ -66,6 +69,7 @@ class _Importer:
         on_progress: Callable[[int], None] | None,
         report: ImportReport,
         companions: Companions,
+        writer: Executor,
     ) -> None:
         self.report, self._companions = report, companions
         self._study, self._author, self._options = study, author, options
@@ -73,6 +77,8 @@ class _Importer:
         self._logs = LogIntake(self.report, options.task)
         self._keys: set[str] = set()
         self._done = 0
+        self._writer = writer
+        self._committing: Future[None] | None = None
 
     def take_file(self, source: Source) -> None:
         prefix = self._options.id_prefix or source.stem
@@ -114,7 +120,8 @@ class _Importer:
                     instructions.append((position, row))
             except LicError as error:
                 errors[position] = f"{source}, {row.place}: {error}."
-        if instructions or self._logs.full:
+        if instructions:
+            self.await_commit()
             with self._study.database.write() as connection:
                 for position, row in instructions:
                     try:
@@ -125,12 +132,28 @@ class _Importer:
                         self.report.warnings += [f"{source}, {row.place}: {w}." for w in warnings]
                 self._keys |= relink(connection, intake.take_keys()).keys()
                 self._logs.store(connection)
+        elif self._logs.full:
+            self.store_logs()
         self.report.errors += [errors[position] for position in sorted(errors)]
 
     def store_logs(self) -> None:
-        """Those that still wait for a transaction."""
-        with self._study.database.write() as connection:
-            self._logs.store(connection)
+        """Returns once only the commit is left, so that reading goes on while the disk works."""
+        self.await_commit()
+        filled = threading.Event()
+
+        def write() -> None:
+            with self._study.database.write() as connection:
+                self._logs.store(connection)
+                filled.set()
+
+        self._committing = self._writer.submit(write)
+        self._committing.add_done_callback(lambda _: filled.set())
+        filled.wait()
+
+    def await_commit(self) -> None:
+        """Raises whatever kept the last logs from being saved."""
+        if self._committing:
+            self._committing.result()
 
     def check_links(self) -> None:
         keys = sorted(self._keys | self._logs.links.keys())

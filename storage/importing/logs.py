@@ -15,8 +15,8 @@ from storage.linking import find_link
 
 # Ids are random, so a commit rewrites a page of each index for nearly every log, unless it has
 # enough logs to share those pages. More than this would keep other people's saves waiting.
-_HELD = 2000
-_HELD_SIZE = 12_000_000
+_HELD = 4000
+_HELD_SIZE = 16_000_000
 
 
 class _Log(NamedTuple):

@@ -1,9 +1,11 @@
 import gzip
 import json
+from contextlib import contextmanager
 
 import pytest
 
 from sharding.value import digest
+from storage.database import StudyError
 from storage.importing import importer, logs
 from storage.importing.importer import ImportOptions, import_sources
 from storage.study import Study
@@ -28,13 +30,30 @@ def test_logs_are_stored_in_order_and_once_across_transactions(study, tmp_path, 
     monkeypatch.setattr(importer, "_CHUNK", 2)
     monkeypatch.setattr(logs, "_HELD", 4)
     (path := tmp_path / "logs.jsonl").write_bytes(lines(map(log, [0, 1, 1, 2, 3, 4, 0, 5])))
-    counts = []
-    report = import_sources(
-        study, [path], "ana", on_progress=lambda _: counts.append(len(study.conversations.page()))
-    )
-    assert counts == [0, 0, 5, 5]
+    report = import_sources(study, [path], "ana")
     assert (report.conversations, report.unchanged) == (6, 2)
     assert [entry.conv_id for entry in study.conversations.page()] == [f"c{n}" for n in range(6)]
+
+
+@pytest.mark.parametrize("failing", [1, 2])
+def test_a_commit_that_fails_ends_the_import(study, tmp_path, monkeypatch, failing):
+    monkeypatch.setattr(importer, "_CHUNK", 2)
+    monkeypatch.setattr(logs, "_HELD", 2)
+    write, begun = study.database.write, []
+
+    @contextmanager
+    def failing_write():
+        with write() as connection:
+            begun.append(connection)
+            yield connection
+            if len(begun) == failing:
+                raise StudyError("The disk is full.")
+
+    monkeypatch.setattr(study.database, "write", failing_write)
+    (path := tmp_path / "logs.jsonl").write_bytes(lines(map(log, range(3))))
+    with pytest.raises(StudyError, match="disk is full"):
+        import_sources(study, [path], "ana")
+    assert len(study.conversations.page()) == 2 * (failing - 1)
 
 
 def test_logs_read_before_a_file_breaks_off_are_kept(study, tmp_path):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from sqlalchemy import Table
 from sqlmodel import SQLModel
 
-from storage.team import _REVEALED
+from storage.team import REVEALED
 
 SIDES = ("main", "other")
 """The study, and the attached copy of the one that is joining it."""
@@ -31,7 +31,7 @@ _ANY, _EARLIEST = Rule(), Rule(("at",))
 RULES = {
     "setting": Rule(("at",), latest="true"),
     # When reviews were first revealed to somebody says whether their own review was blind.
-    "draft": Rule(("at",), latest=f"draft.key NOT GLOB '{_REVEALED}*'"),
+    "draft": Rule(("at",), latest=f"draft.key NOT GLOB '{REVEALED}*'"),
     "instruction": Rule(
         ("starter",), derived=("head_id", "status", "shard_count", "conflict", "warnings")
     ),

@@ -23,7 +23,7 @@ from storage.instructions import (
 from storage.preferences import DRAFT, put_setting, reviews_needed
 
 MOST_REVIEWS = 99
-_REVEALED = "curate/revealed/"
+REVEALED = "curate/revealed/"
 _WITHOUT_STARTER = InstructionFilter(starter=False)
 
 
@@ -57,7 +57,7 @@ class Team:
             reviews = load_reviews(connection, instruction_id)
             revisions = load_revisions(connection, instruction_id)
             shown = select(DRAFT.c.at).where(
-                DRAFT.c.annotator == viewer, DRAFT.c.key == _REVEALED + head.content
+                DRAFT.c.annotator == viewer, DRAFT.c.key == REVEALED + head.content
             )
             revealed = connection.scalar(shown)
         in_force = history.reviews_in_force(reviews, revisions, head)
@@ -77,7 +77,7 @@ class Team:
                 raise LicError(
                     f"{latest.task_id} still needs reviews. Give yours to read the others'."
                 )
-            row = {"annotator": viewer, "key": _REVEALED + latest.revision.content, "at": now()}
+            row = {"annotator": viewer, "key": REVEALED + latest.revision.content, "at": now()}
             connection.execute(insert(DRAFT).prefix_with("OR IGNORE"), row | {"body": True})
 
     def teamwork(self, where: InstructionFilter = _WITHOUT_STARTER) -> Teamwork:
@@ -91,8 +91,8 @@ class Team:
         with self._database.read() as connection:
             for row in connection.execute(reviews).mappings():
                 wordings[row["instruction_id"], row["content"]].append(Review(**row))
-            for shown in connection.execute(select(DRAFT).where(DRAFT.c.key.startswith(_REVEALED))):
-                revealed[shown.key.removeprefix(_REVEALED)][shown.annotator] = shown.at
+            for shown in connection.execute(select(DRAFT).where(DRAFT.c.key.startswith(REVEALED))):
+                revealed[shown.key.removeprefix(REVEALED)][shown.annotator] = shown.at
             return teamwork(
                 [Reviewed(given, revealed[content]) for (_, content), given in wordings.items()],
                 {row[0]: row[1] for row in connection.execute(statuses.group_by("status"))},

@@ -9,7 +9,9 @@ from sharding.instruction import PROPERTIES, Property, Review, Revision, Status
 def leaves(revisions: Sequence[Revision]) -> list[Revision]:
     """The revisions that nothing has replaced, oldest first. More than one is a conflict."""
     replaced = {r.parent for r in revisions} | {r.settles for r in revisions}
-    return sorted((r for r in revisions if r.id not in replaced), key=lambda r: (r.at, r.id))
+    # After a merge, a source imported later must not hide the shards from another laptop.
+    open_ends = (r for r in revisions if r.id not in replaced)
+    return sorted(open_ends, key=lambda r: (bool(r.shards), r.at, r.id))
 
 
 def rivals(revisions: Sequence[Revision]) -> list[Revision]:

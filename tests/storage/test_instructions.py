@@ -9,6 +9,7 @@ from sharding.instruction import Review
 from storage.exporting import export_instructions
 from storage.importing.importer import ImportOptions, import_sources
 from storage.instructions import InstructionFilter
+from storage.merge import merge
 from storage.study import Study
 from tests.command import write_json
 from tests.fakes import BAKERY, add_records
@@ -112,3 +113,11 @@ def test_search_takes_pattern_characters_literally(bench):
     for typed in ("5%", "über"):
         found = bench.study.instructions.page(InstructionFilter(text=typed))
         assert [entry.task_id for entry in found] == ["b/2"]
+
+
+def test_a_bare_source_from_another_laptop_does_not_hide_the_shards(bench):
+    take(bench.study, BAKERY | {"task_id": "b/0"})
+    with Study(Path("laptop.db")) as other:
+        take(other, SOURCE, id_prefix="b")
+    list(merge(bench.study.database, [Path("laptop.db")], lambda *_: None))
+    assert len(exported(bench.study)[0]["shards"]) == 4

@@ -83,8 +83,9 @@ def converse(screen: Terminal, subject: Subject, repeats: int) -> Timings:
     screen.press("\r", _ANY)
     screen.press("\r", _title(subject.newest[0]))
     for entry in subject.newest[1 : repeats + 1]:
-        screen.press("l", "▸")
-        yield "Converse: next item", screen.press("j\r", _title(entry))
+        screen.press("l", "search ids and text")
+        screen.press("j", "▸.{0,2}" + entry.task_id)
+        yield "Converse: next item", screen.press("\r", _title(entry))
         if entry.mode == "sharded":
             yield "Converse: save", screen.press("4", _LABELLED)
 
@@ -129,8 +130,7 @@ def _title(entry: ConversationEntry) -> str:
 
 
 def during_a_batch(screen: Terminal, subject: Subject, repeats: int) -> Timings:
-    screen.press(_F8, "Batches")
-    screen.press("n", "already in the study")
+    screen.press(_F8, "already in the study")
     screen.press(_SAVE, "cost money")
     screen.press("\r", "▶")
     screen.press(_F2, _SHARD)

@@ -31,13 +31,14 @@ class PagedList(Widget, Generic[Entry], can_focus=True):
     """
 
     DEFAULT_CSS = "PagedList { height: 1fr; text-wrap: nowrap; text-overflow: ellipsis; }"
+    # With priority, a move is made before the screen reads an Enter that was typed ahead.
     BINDINGS = [
-        Binding("down,j", "move(1)", show=False),
-        Binding("up,k", "move(-1)", show=False),
-        Binding("pagedown", "page(1)", show=False),
-        Binding("pageup", "page(-1)", show=False),
-        Binding("home", "first", show=False),
-        Binding("end", "last", show=False),
+        Binding("down,j", "move(1)", show=False, priority=True),
+        Binding("up,k", "move(-1)", show=False, priority=True),
+        Binding("pagedown", "page(1)", show=False, priority=True),
+        Binding("pageup", "page(-1)", show=False, priority=True),
+        Binding("home", "first", show=False, priority=True),
+        Binding("end", "last", show=False, priority=True),
         Binding("enter", "select", show=False),
     ]
     ALLOW_SELECT = False

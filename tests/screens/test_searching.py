@@ -60,3 +60,18 @@ async def test_the_top_bar_keeps_the_study_and_the_spend_at_80_columns(bench):
         top = screen_text(pilot.app).splitlines()[0]
     assert all(part in top for part in (bench.study.path.name, "F5 Results", "$0"))
     assert "…" not in top
+
+
+async def test_the_list_keeps_the_keys_after_a_filter_is_set_and_cleared(bench):
+    async with LicApp(bench).run_test(size=(160, 50)) as pilot:
+        await pilot.press("f4")
+        await pilot.press("B")
+        await sees(pilot, "F filters")
+        pane = pilot.app.screen.pane
+        for keys, shown in ((["space", "enter"], "F actions"), (["x"], "F filters")):
+            await pilot.press("F")
+            await sees(pilot, "Machine label")
+            await pilot.press(*keys)
+            await sees(pilot, shown)
+            await until(lambda: pane.entries.current, pilot)
+            assert pilot.app.focused is pane.entries

@@ -33,6 +33,8 @@ _F2, _F3, _F4, _F8 = "\x1bOQ", "\x1bOR", "\x1bOS", "\x1b[19~"
 _ERASE_LINE, _SAVE, _DOWN = "\x15", "\x13", "\x1b[B"
 _LISTED = r"(math|actions)/\d+"
 _ANY = r"\w"
+_FILTERS = {"model": (1, 0), "label": (3, 5), "outcome": (4, 6)}
+"""Places in the dialog. The label and the outcome match nothing, the worst case for a scan."""
 _ONCE = ("Launch", "Converse: enter", "Audit: enter")
 _LABELLED = "✎ benchmark"
 
@@ -95,9 +97,8 @@ def audit(screen: Terminal, subject: Subject, repeats: int) -> Timings:
     screen.press("B", "search ids and text")
     yield from _search("Browse", screen, repeats)
     screen.press("\r", _ANY)
-    for name, keys in (("model", "\t "), ("label", "\t" * 3 + _DOWN * 5 + " ")):
-        yield from _filter(name, keys, screen, repeats)
-    yield from _filter("disputed", "\t" * 4 + _DOWN * 6 + " ", screen, repeats)
+    for name, (tabs, downs) in _FILTERS.items():
+        yield from _filter(name, [*"\t" * tabs, *[_DOWN] * downs, " "], screen, repeats)
     screen.press("\r", _title(subject.oldest[0]))
     for entry in subject.oldest[1 : repeats + 1]:
         yield "Browse: next item", screen.press("s", _title(entry))
@@ -115,10 +116,11 @@ def _search(place: str, screen: Terminal, repeats: int) -> Timings:
         screen.press(_ERASE_LINE, _LISTED)
 
 
-def _filter(name: str, keys: str, screen: Terminal, repeats: int) -> Timings:
-    for _ in range(max(2, repeats // 6)):
+def _filter(name: str, keys: list[str], screen: Terminal, repeats: int) -> Timings:
+    for _ in range(max(1, repeats // 4)):
         screen.press("F", "Machine label")
-        screen.press(keys, _ANY)
+        for key in keys:
+            screen.press(key, _ANY)
         shown = "Nothing matches" if name != "model" else r"▸.{0,2}" + _LISTED
         yield f"Browse: filter by {name}", screen.press("\r", shown)
         screen.press("F", "Machine label")

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from sharding.conversation import Conversation
 from sharding.labels import Label
+from sharding.records import link_key
 from sharding.value import Value
 
 Question = Literal["one_shard", "fitted", "distorted", "label", "extraction", "score", "valid"]
@@ -44,8 +45,8 @@ class Group(NamedTuple):
 
 
 def instruction_key(conversation: Conversation) -> str:
-    """In SQL, `coalesce(instruction_id, task_id)`."""
-    return conversation.instruction_id or conversation.task_id
+    """In SQL, `coalesce(instruction_id, link_key)`."""
+    return conversation.instruction_id or link_key(conversation.task_id)
 
 
 class Estimate(Value):

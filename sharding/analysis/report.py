@@ -216,7 +216,7 @@ class _Table:
         sums: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
         for run in self.runs[key]:
             if run.best is not None:
-                sums[run.condition_id][run.instruction_id or run.task_id].append(run.best)
+                sums[run.condition_id][run.instruction].append(run.best)
         groups = [
             Group("", key.task, key.mode, condition, {i: (sum(s), len(s)) for i, s in of.items()})
             for condition, of in sums.items()

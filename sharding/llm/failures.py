@@ -10,8 +10,9 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from enum import Enum
 
+from sharding.addresses import shown_url
 from sharding.llm.model import ContextOverflowError, FatalModelError, ModelError
-from sharding.llm.routes import Server, shown_url
+from sharding.llm.routes import Server
 
 
 class Cause(Enum):

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Protocol
 
+from sharding.addresses import shown_url
 from sharding.llm.dialect import Dialect, schema_prompt
 from sharding.llm.failures import Cause, Failure, Retries, explain, scrub
 from sharding.llm.model import (
@@ -21,7 +22,7 @@ from sharding.llm.model import (
     Role,
 )
 from sharding.llm.reply import Reply
-from sharding.llm.routes import FREE, Price, Routes, Server, is_local, shown_url
+from sharding.llm.routes import FREE, Price, Routes, Server, is_local
 from sharding.llm.structured import CutOff, Misfit, read_object
 from sharding.value import Record, digest
 

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, ConfigDict, Field, field_validator
 
+from sharding.addresses import shown_url
 from sharding.llm.model import FatalModelError
 from sharding.value import Value
 
@@ -47,11 +48,6 @@ def _is_web_address(url: str) -> bool:
     except ValueError:
         return False
     return usable and parts.scheme in ("http", "https") and url.isprintable()
-
-
-def shown_url(url: str) -> str:
-    """The address without the parts that can hold a password."""
-    return re.sub(r"(?<=//)[^/]*@|[?#].*", "", url)
 
 
 class Endpoint(Value):

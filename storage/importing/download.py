@@ -1,7 +1,6 @@
 """Fetching a URL. Its credentials and query go to the server and nowhere else."""
 
 import asyncio
-import re
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,6 +8,7 @@ from urllib.parse import unquote
 
 import httpx2
 
+from sharding.addresses import shown_url
 from sharding.value import LicError
 from storage.importing import limits
 from storage.importing.sources import Source
@@ -16,16 +16,8 @@ from storage.importing.sources import Source
 _INSTEAD = "Download it yourself and import the file."
 
 
-def public_form(url: str) -> str:
-    scheme, _, rest = url.partition("://")
-    # A password with an unescaped `/`, `?` or `#` would otherwise pass for a host and a path.
-    rest = re.sub(r"^[^/?#@:\[]*:(?!\d+(?:[/?#]|$)).*@", "", rest, flags=re.S)
-    host, slash, path = re.split(r"[?#;]", re.sub(r"^[^/?#]*@", "", rest))[0].partition("/")
-    return f"{scheme}://{host}{slash}{path}"
-
-
 def download(url: str, downloads: Path) -> Source:
-    label = public_form(url)
+    label = shown_url(url)
     if not label.lower().startswith(("http://", "https://")):
         raise LicError(f"{label}: only http and https addresses can be read. {_INSTEAD}")
     path = Path(tempfile.mkdtemp(dir=downloads), "download")

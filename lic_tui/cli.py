@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from typing import TYPE_CHECKING, Annotated
 
@@ -41,6 +42,8 @@ def root(
     if context.invoked_subcommand is None:
         if not (sys.stdin.isatty() and sys.stdout.isatty()):
             context.fail("The app needs a terminal. Name a command to work without one.")
+        # By default the collector runs so often that it slows the launch and stalls the screen.
+        gc.set_threshold(100_000)
         raise typer.Exit(shell.with_bench(context, _open_app, create=True))
 
 

@@ -58,7 +58,11 @@ class HelpDialog(Dialog[None]):
     HelpDialog .does { width: 1fr; }
     HelpDialog #guide { margin-bottom: 1; }
     """
-    BINDINGS = [Binding("f1,q", "cancel", "Close", show=False)]
+    BINDINGS = [
+        Binding(
+            "f1,q", "cancel", "Close", show=False, id="help.close", tooltip="Back to the screen"
+        )
+    ]
 
     def __init__(self, screen: Screen[Any]) -> None:
         super().__init__(f"Help · {getattr(screen, 'PAGE', '').title()}")
@@ -72,5 +76,5 @@ class HelpDialog(Dialog[None]):
             for keys, title, detail in [*rows, ("ctrl+p", "Palette", "Find any action by name")]:
                 with Horizontal():
                     yield Static(literal(keys), classes="keys")
-                    does = Content.assemble(title, (f"  {detail}", "$text-muted"))
+                    does = Content.assemble(title, (f"  {detail}", "$foreground-muted"))
                     yield Static(does, classes="does")

@@ -162,6 +162,8 @@ class Instructions:
 
     def create(self, task: str, task_id: str, fields: Record, author: str) -> Instruction:
         """An instruction that a person typed in, with no shards yet."""
+        from storage.linking import relink  # It imports this module.
+
         fields = {"task_id": task_id, "task": task, **fields}
         instruction_id = identity(task, task_id, fields)
         taken = select(INSTRUCTION.c.id).where(INSTRUCTION.c.link_key == link_key(task_id))
@@ -172,6 +174,7 @@ class Instructions:
                 )
             add_instruction(connection, instruction_id, task, task_id, fields, f"typed by {author}")
             add_revision(connection, instruction_id, fields, Revision(action="type", author=author))
+            relink(connection, [link_key(task_id)])
             return load_instruction(connection, instruction_id)
 
     def revise(

@@ -36,7 +36,7 @@ def members(connection: Connection, design: Design) -> list[Member]:
         CONDITION.c.assistant,
         CONDITION.c.mode,
         c.condition_id,
-        func.coalesce(c.instruction_id, c.task_id, type_=c.task_id.type),
+        func.coalesce(c.instruction_id, c.link_key, type_=c.link_key.type),
         c.best,
     )
     rows = connection.execute(query.select_from(_LISTED).where(*_eligible(design)))

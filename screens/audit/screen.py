@@ -140,6 +140,10 @@ class AuditScreen(Moving):
         async def take(note: str | None) -> None:
             if note is not None and note != written:
                 await self._give([sitting.corrector.answer(number, "note", note or None)])
+                kept = sitting.mine(Question(number, "note"))
+                if ((kept and kept.value) or "") != note:
+                    # It was not saved, so it goes back on screen.
+                    await self.app.push_screen(NoteDialog(heading, note), take)
 
         heading = "Note on the conversation" if number == WHOLE else f"Note on turn {number}"
         await self.app.push_screen(NoteDialog(heading, written), take)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from screens.bench import Bench
@@ -13,6 +14,7 @@ from sharding.answers import Question, disputes, effect, in_order, latest
 from sharding.conversation import Turn
 from sharding.corrections import Corrector
 from sharding.labels import WHOLE, Kind, Label, outcome, standing
+from sharding.value import LicError
 
 
 class Sitting:
@@ -35,7 +37,9 @@ class Sitting:
         self.instruction = bench.instruction_of(self.conversation)
         self.seen_before = bench.study.labels.has_seen(conversation_id, bench.annotator)
         if not blind:
-            bench.study.labels.mark_seen(conversation_id, bench.annotator)
+            # A study that cannot be written can still be read. `save` makes up for this.
+            with suppress(LicError):
+                bench.study.labels.mark_seen(conversation_id, bench.annotator)
         self._asked = open_questions(self.conversation, [], bench.annotator)
         self.question = next(iter(self.open or self.questions))
 
@@ -118,6 +122,8 @@ class Sitting:
     async def save(self, labels: Sequence[Label]) -> str:
         """Store the labels, and say what they changed, as far as that may be known."""
         study, before = self._bench.study, outcome(self.conversation, self._labels)
+        if not self.blind:
+            study.labels.mark_seen(self.conversation.id, self._bench.annotator)
         await asyncio.to_thread(study.labels.add, labels)
         self.conversation, self._labels = study.conversations.get(self.conversation.id)
         if self.blind or not any(x.kind in ("label", "extraction", "score") for x in labels):

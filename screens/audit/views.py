@@ -267,7 +267,7 @@ class Views(Page):
         self.lay_out()
 
     def say(self, change: str) -> None:
-        self._change.update(one_line(change, "bold" if "→" in change else "$text-muted"))
+        self._change.update(one_line(change, "bold" if "→" in change else "$foreground-muted"))
 
     def bring(self, front: QueuePane | Desk | Reference) -> None:
         self.front = front

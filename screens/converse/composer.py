@@ -180,6 +180,8 @@ class Composer(VerticalGroup):
             if not self._warned:
                 tell(self, f"What you type is not being saved. {error}", error=True)
             self._warned = True
+        else:
+            self._warned = False
 
     def _advise(self) -> None:
         shard, text, notes = self.shard, self.box.text, []

@@ -99,7 +99,7 @@ class History(Vertical):
         state = "live" if live and live.running else state
         state = "in a batch" if self._bench.in_batch(entry.id) else state
         turns = f"{entry.turn_count} turn{'s' * (entry.turn_count != 1)}"
-        note = literal(turns, "$text-muted")
+        note = literal(turns, "$foreground-muted")
         if state != "finished":
             note = literal(state, "$text-error" if state == "failed" else "$text-warning")
         blind = entry.id in self._awaiting
@@ -110,4 +110,4 @@ class History(Vertical):
         recorded = entry.starter and entry.author == STARTER_AUTHOR
         detail = "recorded from the local model" if recorded else f"{how} · {entry.assistant}"
         detail = "awaits your blind audit" if blind else detail
-        return Content.assemble(name, " ", note, "\n", one_line(detail, "$text-muted"))
+        return Content.assemble(name, " ", note, "\n", one_line(detail, "$foreground-muted"))

@@ -27,7 +27,7 @@ LEGEND = (
 )
 _DRAFT = "curate/filter"
 _MARKS: dict[Status, tuple[str, str]] = {
-    "unsharded": ("○", "$text-muted"),
+    "unsharded": ("○", "$foreground-muted"),
     "pending": ("●", "$text-primary"),
     "accepted": ("✓", "$text-success"),
     "rejected": ("✗", "$text-error"),
@@ -37,8 +37,13 @@ _MARKS: dict[Status, tuple[str, str]] = {
 
 class Search(Input):
     BINDINGS = [
-        Binding("enter", "submit", "keep"),
-        Binding("escape", "screen.end_search", "clear"),
+        Binding(
+            "escape",
+            "screen.end_search",
+            "Clear search",
+            id="curate.clear_search",
+            tooltip="Show the whole queue again",
+        ),
     ]
 
 
@@ -167,10 +172,10 @@ class Queue(Vertical):
         if self._bench.proposing(entry.id):
             return "…", "$text-accent"
         if entry.reviewed and entry.status in ("pending", "unsharded"):
-            return "◐", "$text-muted"
+            return "◐", "$foreground-muted"
         asked_for = entry.status in self.narrowing.statuses
         if entry.status in ("accepted", "rejected") and not (entry.reviewed or asked_for):
-            return "■", "$text-muted"
+            return "■", "$foreground-muted"
         return _MARKS[entry.status]
 
     def _draw(self, entry: InstructionEntry, width: int) -> Content:

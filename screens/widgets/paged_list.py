@@ -98,7 +98,7 @@ class PagedList(Widget, Generic[Entry], can_focus=True):
 
     def render(self) -> Content:
         if not self._rows:
-            return literal(self.empty, "$text-muted")
+            return literal(self.empty, "$foreground-muted")
         width, lines = max(1, self.size.width - 1), []
         for entry in self._rows:
             here = self.current is not None and entry.seq == self.current.seq

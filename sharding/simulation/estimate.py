@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from sharding.cost import money
 from sharding.llm.routes import Price
+from sharding.phrases import counted
 from sharding.prompts import Prompts
 from sharding.simulation.modes import SINGLE_TURN
 from sharding.simulation.plan import Plan, Slot
@@ -31,7 +32,7 @@ class Estimate:
         cost = money(self.cost, len(self.unpriced))
         missing = f" (no price is set for {', '.join(sorted(self.unpriced))})" * bool(self.unpriced)
         return (
-            f"{self.conversations:,} conversations to run, with up to about "
+            f"{counted(self.conversations, 'conversation')} to run, with up to about "
             f"{self.calls.total():,} calls. Estimate: {cost}{missing}."
         )
 

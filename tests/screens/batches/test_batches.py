@@ -16,7 +16,7 @@ async def test_a_batch_shows_its_cost_first_and_goes_on_behind_other_screens(ben
             await until(lambda: text in screen_text(app), pilot)
 
         await pilot.press("f8")
-        await see("1 conversations to run")
+        await see("1 conversation to run")
         await pilot.click("#runs")
         await pilot.press("x")
         await see("Runs: Input should be a valid integer")

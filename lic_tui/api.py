@@ -40,7 +40,7 @@ class Study:
     ) -> records.Imported:
         """Files, folders or URLs. Good records are kept; the rest are listed under `errors`."""
         options = ImportOptions(task=task, id_prefix=id_prefix)
-        done = asdict(self._call(self._bench.import_sources([*map(fspath, sources)], options)))
+        done = asdict(self._call(self._bench.import_sources([fspath(s) for s in sources], options)))
         return records.picked(records.Imported, done)
 
     def run(

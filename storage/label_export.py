@@ -86,6 +86,7 @@ def _record(conversation: Conversation, label: Label, superseded: bool) -> Label
     value: str | float | None = label.value
     if label.value is not None and label.extraction:
         value = score if label.kind == "score" and label.evaluation else answer
+    start, end = extraction.span or (None, None)
     machine = label.role == "machine"
     return LabelRecord(
         conversation.name,
@@ -97,7 +98,8 @@ def _record(conversation: Conversation, label: Label, superseded: bool) -> Label
         label.kind,
         value,
         answer,
-        *(extraction.span or (None, None)),
+        start,
+        end,
         score=score,
         source="machine" if machine else "human",
         role=label.role,

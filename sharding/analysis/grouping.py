@@ -44,7 +44,7 @@ def group(runs: Iterable[Run], conditions: Mapping[str, Condition]) -> dict[Key,
     """Runs on an instruction's earlier revisions are set apart from those on its latest."""
     kinds: dict[tuple[str, str, tuple[str, ...]], list[Run]] = defaultdict(list)
     for run in runs:
-        apart = (_PURPOSES[run.purpose],) if run.purpose in _PURPOSES else ()
+        apart: tuple[str, ...] = (_PURPOSES[run.purpose],) if run.purpose in _PURPOSES else ()
         if is_variant(run.task_id):
             apart += (run.task_id.rpartition("/")[2].replace("-", " "),)
         kinds[run.condition_id, run.task, apart].append(run)

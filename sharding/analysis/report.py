@@ -8,9 +8,9 @@ from sharding.analysis import grouping
 from sharding.analysis.audit_types import Group, Performance
 from sharding.analysis.grouping import Key, Line
 from sharding.analysis.metrics import (
-    METRICS,
     Contrast,
     Scores,
+    Summary,
     Unit,
     contrast,
     overall_retention,
@@ -187,7 +187,7 @@ class _Table:
 
     def _cell(self, key: Key) -> Cell:
         runs, scores = self.runs[key], self._scores[key]
-        summary = summarise(scores) if scores else None
+        values, intervals = summarise(scores) if scores else Summary({}, {})
         full = None if key.mode == "full" else contrast(scores, self._beside(key, "full"), key.task)
         simulated = contrast(scores, self._simulated(key), key.task)
         cell = Cell(
@@ -201,11 +201,13 @@ class _Table:
             n=sum(map(len, scores.values())),
             instructions=len({instruction for instruction, _ in scores}),
             fewest_runs=min(map(len, scores.values()), default=0),
-            intervals=summary.intervals if summary else {},
+            intervals=intervals,
             counts=_counts(runs),
             versus_full=full.comparison if full else None,
             versus_simulator=simulated.comparison if simulated else None,
-            **dict.fromkeys(METRICS) | (summary.values if summary else {}),
+            performance=values.get("performance"),
+            aptitude=values.get("aptitude"),
+            unreliability=values.get("unreliability"),
         )
         if full:
             self._versus_full[key] = full

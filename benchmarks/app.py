@@ -141,6 +141,9 @@ def during_a_batch(screen: Terminal, subject: Subject, repeats: int) -> Timings:
 
 def _sit(subject: Subject, repeats: int, *parts: Part) -> dict[str, list[float]]:
     times = defaultdict(list)
+    # Each sitting starts on an open instruction, or its first accept would add nothing.
+    with Study(subject.folder / "study.db") as study:
+        study.drafts.put("benchmark", "curate/current", None)
     with subject.open() as screen:
         screen.until(_SHARD)
         for part in parts:

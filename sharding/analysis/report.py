@@ -36,6 +36,7 @@ _TASK_ORDER = ("code", "database", "actions", "data2text", "math", "summary", "t
 _RUNS_FOR_PERCENTILES = 10
 _FEW_INSTRUCTIONS = 10
 _MOST_LOST = 100
+_NOT_CORRECTED = "Not corrected: no audited sample stands for this cell as it is now."
 
 Correct = Callable[[Sequence[Group]], Performance | None]
 """The audit's corrected performance of some cells together, if its sample stands for them."""
@@ -60,6 +61,11 @@ def report(
     made = single.cells(on_progress)
     several = Counter(line for line, _ in {(key.line, key.assistant) for key in cells})
     notes = _notes(cells, view)
+    if uncorrected := sum(_NOT_CORRECTED in cell.notes for cell in made):
+        notes += (
+            f"{uncorrected:,} of {len(made):,} cells still hold the machine's performance, "
+            "since no audited sample stands for them. Their own notes say so.",
+        )
     return Results(
         Report(
             cells=made,
@@ -225,8 +231,7 @@ class _Table:
         ]
         audit = None if key.line.apart else self._correct(groups)
         if audit is None or audit.corrected is None or not audit.audited:
-            note = "Not corrected: no audited sample stands for this cell as it is now."
-            return cell.but(notes=(*cell.notes, note))
+            return cell.but(notes=(*cell.notes, _NOT_CORRECTED))
         figure = audit.corrected
         note = f"Corrected by {audit.audited} audited; the machine gave {cell.performance:.1f}."
         return cell.but(

@@ -84,7 +84,9 @@ def test_a_cell_is_corrected_only_while_the_sample_stands_for_it(bench):
         audit(bench.study, item.conversation_id, "ana")
     assert "Corrected by 6" in str(results(bench.study, view="corrected").report.cells[0].notes)
     store(bench.study, [conversation(7)])
-    assert "Not corrected" in str(results(bench.study, view="corrected").report.cells[0].notes)
+    changed = results(bench.study, view="corrected").report
+    assert "Not corrected" in str(changed.cells[0].notes)
+    assert "1 of 1 cells still hold the machine's" in changed.notes[-1]
 
 
 def by_hand(logs, pick):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from sharding.analysis.report_types import Attempt, Results, View
 from sharding.conversation import Condition, Conversation, UserKind
 from sharding.corrections import Corrector
+from sharding.curation.proposals import Proposals
 from sharding.instruction import Instruction
 from sharding.llm.model import Role
 from sharding.simulation.batch import Batch
@@ -31,16 +32,6 @@ class Batches(Protocol):
         """What the study lacks and what it would take. Makes no call."""
 
     def start(self, todo: Plan, experiment: Experiment) -> Batch: ...
-
-
-class Proposals(Protocol):
-    running: bool
-    halted: str
-    failures: list[str]
-
-    def progress(self) -> str: ...
-
-    def stop(self) -> None: ...
 
 
 class Curation(Protocol):

@@ -12,7 +12,7 @@ from screens.audit.sitting import Sitting
 from screens.page import reporting
 from screens.text import literal, one_line, tail
 from screens.widgets.paged_list import PagedList
-from screens.widgets.transcript import FOLD_KEYS, Transcript
+from screens.widgets.transcript import FOLD_KEYS, SCROLL_KEYS, Transcript
 from sharding.analysis.suspects import Suspect
 from sharding.answers import FINE
 
@@ -23,22 +23,7 @@ class FocusedTranscript(Transcript, inherit_bindings=False):
     """Its cursor is the screen's to move."""
 
     BINDINGS = [
-        Binding(
-            "shift+up,K",
-            "scroll_up",
-            "Scroll up",
-            show=False,
-            id="transcript.up",
-            tooltip="Within a long turn",
-        ),
-        Binding(
-            "shift+down,J",
-            "scroll_down",
-            "Scroll down",
-            show=False,
-            id="transcript.down",
-            tooltip="Within a long turn",
-        ),
+        *SCROLL_KEYS,
         Binding("pageup", "page_up", show=False),
         Binding("pagedown", "page_down", show=False),
         *FOLD_KEYS,

@@ -12,9 +12,9 @@ from textual.timer import Timer
 from textual.widgets import Static
 
 from screens.bench import Bench
-from screens.converse.starting import LiteralArea
 from screens.page import tell
 from screens.text import literal, one_line
+from screens.widgets.literal_area import LiteralArea
 from sharding.conversation import Conversation, UserMessage
 from sharding.instruction import Instruction, Shard, ShardId
 from sharding.simulation.live import Live

@@ -7,8 +7,9 @@ from textual.widgets import Static
 
 from screens.converse.feed import has_user, played_last
 from screens.converse.new import USERS, Choice
-from screens.converse.starting import LiteralArea, StartDialog, field, may_hold, model_input
+from screens.converse.starting import StartDialog, field, may_hold, model_input
 from screens.page import Page
+from screens.widgets.literal_area import LiteralArea
 from sharding.conversation import Conversation
 from sharding.simulation.live import Live
 from sharding.value import LicError

@@ -8,8 +8,9 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Input, OptionList, Static
 
-from screens.converse.starting import LiteralArea, StartDialog, field, may_hold, model_input
+from screens.converse.starting import StartDialog, field, may_hold, model_input
 from screens.page import Page
+from screens.widgets.literal_area import LiteralArea
 from sharding.conversation import UserKind
 from sharding.instruction import Instruction
 from sharding.simulation.live import Live

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
 from textual.suggester import SuggestFromList
 from textual.widget import Widget
-from textual.widgets import Button, Input, Label, Static, TextArea
+from textual.widgets import Button, Input, Label, Static
 
 from screens.bench import Bench
 from screens.dialogs import Dialog
@@ -32,11 +31,6 @@ async def may_hold(page: Page, condition: Condition, *, simulated: bool) -> bool
     usual = [role for role, name in called.items() if name in (None, page.bench.model_for(role))]
     others = [name for role, name in called.items() if name and role not in usual]
     return await page.may_call(usual, others)
-
-
-class LiteralArea(TextArea):
-    def get_line(self, line_index: int) -> Text:
-        return Text(visible(self.document.get_line(line_index)), end="", no_wrap=True)
 
 
 def field(label: str, *widgets: Widget) -> Horizontal:

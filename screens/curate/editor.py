@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass
 
-from rich.text import Text
 from textual import events
 from textual.binding import Binding
 from textual.message import Message
-from textual.widgets import TextArea
 
 from screens.curate.desk import Typing
-from sharding.visible import visible
+from screens.widgets.literal_area import LiteralArea
 
 _TITLES = {
     "edit": "Edit shard {}",
@@ -18,15 +16,6 @@ _TITLES = {
     "accepted": "Accept, with a note",
     "rejected": "Reject, with a note if you wish",
 }
-
-
-class LiteralArea(TextArea):
-    """Draws control characters as pictures, and keeps them as they are in `text`."""
-
-    def get_line(self, line_index: int) -> Text:
-        line = super().get_line(line_index)
-        line.plain = visible(self.document.get_line(line_index))
-        return line
 
 
 class Editor(LiteralArea):

@@ -9,9 +9,9 @@ from textual.widgets import Button, Input, Label, Static, TextArea
 
 from screens.bench import Bench
 from screens.curate.desk import Desk
-from screens.curate.editor import LiteralArea
 from screens.dialogs import Dialog
 from screens.text import literal
+from screens.widgets.literal_area import LiteralArea
 from sharding.records import task_name
 from sharding.tasks import get_task, task_names
 from sharding.value import LicError

@@ -20,6 +20,24 @@ from sharding.labels import WHOLE, Label
 
 _GUTTER_FROM = 84
 """The width from which speakers stand beside their text, and not above it."""
+SCROLL_KEYS = [
+    Binding(
+        "shift+up,K",
+        "scroll_up",
+        "Scroll up",
+        show=False,
+        id="transcript.up",
+        tooltip="Within a long turn",
+    ),
+    Binding(
+        "shift+down,J",
+        "scroll_down",
+        "Scroll down",
+        show=False,
+        id="transcript.down",
+        tooltip="Within a long turn",
+    ),
+]
 FOLD_KEYS = [
     Binding(
         "z",
@@ -142,22 +160,7 @@ class Transcript(VerticalScroll):
             id="transcript.last",
             tooltip="And follow new turns as they come",
         ),
-        Binding(
-            "shift+up,K",
-            "scroll_up",
-            "Scroll up",
-            show=False,
-            id="transcript.up",
-            tooltip="Within a long turn",
-        ),
-        Binding(
-            "shift+down,J",
-            "scroll_down",
-            "Scroll down",
-            show=False,
-            id="transcript.down",
-            tooltip="Within a long turn",
-        ),
+        *SCROLL_KEYS,
     ]
 
     @dataclass

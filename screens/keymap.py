@@ -6,8 +6,15 @@ from importlib import import_module
 from typing import Any
 
 from textual.binding import Binding
+from textual.dom import DOMNode
 
 import screens
+
+
+def key_of(node: DOMNode, action_id: str, default: str) -> str:
+    """The key to name in a hint: the user's own for this action, or else `default`."""
+    own = node.app._keymap.get(action_id)
+    return node.app.get_key_display(Binding(own.split(",")[0].strip(), "")) if own else default
 
 
 def remappable(app: type[Any]) -> dict[str, Binding]:

@@ -16,6 +16,7 @@ from storage.filesystem import beside, share_like
 _NEXT, _WRITER, _REMOTE, _PROBE, _FIRST_CLAIM = range(5)
 _POLL_SECONDS = 0.001
 _QUEUE_SECONDS = 5
+_LONG_TURN_SECONDS = 0.05
 _UNSUPPORTED = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 
 
@@ -43,6 +44,7 @@ class Locks:
         self._study = study
         self._path = beside(study, "-locks")
         self._file: _File | None = None
+        self._thread = threading.local()
 
     def probe(self) -> None:
         """Refuse a file system without locks, which SQLite would take for a busy one."""
@@ -70,6 +72,7 @@ class Locks:
         waits. The wait is polled because a suspended holder must not hang the rest for ever.
         """
         try:
+            self._give_way()
             queued = self._wait(_NEXT, min(seconds, _QUEUE_SECONDS))
             try:
                 admitted = self._wait(_WRITER, seconds)
@@ -83,10 +86,13 @@ class Locks:
                 f"Could not save to {self._study}. Another lic has been writing to it for "
                 f"{seconds:.0f} seconds. Let it finish, or resume it if it is suspended."
             )
+        began = time.monotonic()
         try:
             yield
         finally:
             self._drop(_WRITER)
+            if (held := time.monotonic() - began) > _LONG_TURN_SECONDS:
+                self._thread.gives_way_until = time.monotonic() + min(held, _QUEUE_SECONDS)
 
     def announce_remote(self) -> None:
         """Say, until closing, that the study is in use over a file system without WAL."""
@@ -104,6 +110,12 @@ class Locks:
                 file.users -= 1
                 if not file.users:
                     os.close(_files.pop(self._path).descriptor)
+
+    def _give_way(self) -> None:
+        """After a long turn, let all who gathered during it go first, and not only the next."""
+        until = getattr(self._thread, "gives_way_until", 0.0)
+        while time.monotonic() < until and not (self._free(_NEXT) and self._free(_WRITER)):
+            time.sleep(_POLL_SECONDS)
 
     def _wait(self, offset: int, seconds: float) -> bool:
         deadline = time.monotonic() + seconds

@@ -7,17 +7,23 @@ on the set of branches alone, so every laptop arrives at the same ones.
 """
 
 import json
-import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from sharding.labels import WHOLE
 from sharding.value import Record, digest
-from storage.merge_rules import RULES, SIDES, join_row
+from storage.columns import stored_json
+from storage.merge_rules import RULES
+from storage.merge_side import AMONG, Side
 
 MARK = "~"
-_ATTACHED = ("transcript", "turn", "label", "seen", "sample_item", "audit", "replay", "call")
+ATTACHED = ("transcript", "turn", "label", "seen", "sample_item", "audit", "replay", "call")
+OF_CONVERSATIONS = f"conversation_id {AMONG}"
+_BRANCHES = f"""
+    SELECT branch.id FROM json_each(?1) JOIN conversation branch
+    ON branch.id BETWEEN value || '{MARK}' AND value || '{MARK}{MARK}'
+"""
 
 
 class Step(NamedTuple):
@@ -30,7 +36,7 @@ Steps = tuple[Step, ...]
 
 
 class Version(NamedTuple):
-    side: str
+    side: Side
     id: str
     steps: Steps
     rank: str
@@ -40,13 +46,12 @@ class Version(NamedTuple):
 class Family:
     """Every version of one conversation, in both studies."""
 
-    def __init__(self, driver: sqlite3.Connection, root: str) -> None:
-        self._driver = driver
-        related = "WHERE id = ?1 OR id BETWEEN ?1 || ?2 AND ?1 || ?2 || ?2"
+    def __init__(self, ours: Side, theirs: Side, root: str) -> None:
+        self._ours = ours
         self.versions = [
-            self._version(side, head)
-            for side in SIDES
-            for head in _rows(driver, f"SELECT * FROM {side}.conversation {related}", root, MARK)
+            _version(side, key)
+            for side in (ours, theirs)
+            for key in [root, *_branches(side, [root])]
         ]
         best = {v.steps: v for v in sorted(self.versions, key=lambda v: v.rank)}
         ends = sorted(a for a in best if not any(a != b and _leads_to(a, b) for b in best))
@@ -57,7 +62,7 @@ class Family:
     def continued(self) -> bool:
         """The other study takes a version of this one's further."""
         ends = {branch.steps for branch in self.branches.values()}
-        return any(v.side == "main" and v.steps not in ends for v in self.versions)
+        return any(v.side is self._ours and v.steps not in ends for v in self.versions)
 
     def homes(self, version: Version, turn: int = WHOLE) -> list[str]:
         """The branches that have this turn of a version, or all of it."""
@@ -65,24 +70,22 @@ class Family:
         return [key for key, branch in self.branches.items() if _leads_to(steps, branch.steps)]
 
     def rewrite(self) -> None:
-        """Take the versions out of both sides, and put the branches into the study."""
-        held = {(v, table): self._take(v, table) for v in self.versions for table in _ATTACHED}
-        heads = {key: self._head(branch) for key, branch in self.branches.items()}
-        for version in self.versions:
-            if version.side == "other":
-                self._driver.execute("DELETE FROM other.conversation WHERE id = ?", [version.id])
-        for key, head in heads.items():
-            self._driver.execute(join_row("conversation", overwrite=True), head | {"id": key})
+        """Put the branches into the study, in place of its versions."""
+        held = {(v, table): self._take(v, table) for v in self.versions for table in ATTACHED}
+        heads = [_head(b.side, b.id) | {"id": key} for key, b in self.branches.items()]
+        self._ours.put("conversation", (tuple(head.values()) for head in heads), overwrite=True)
         paid: set[str] = set()
         # A call is paid for once, so of the branches that share it only the first one gets it.
         for version in sorted(self.versions, key=lambda v: self.branches[self.homes(v)[0]].steps):
-            for table in _ATTACHED:
+            for table in ATTACHED:
                 rows = held[version, table]
                 if table == "call":
                     rows = [row for row in rows if row["id"] not in paid]
                     paid.update(row["id"] for row in rows)
-                put = join_row(table, overwrite=table == "call")
-                self._driver.executemany(put, self._moved(version, table, rows))
+                # The other study's samples come in later, each with all of its items.
+                side = version.side if table == "sample_item" else self._ours
+                moved = (tuple(row.values()) for row in self._moved(version, table, rows))
+                side.put(table, moved, overwrite=table == "call")
 
     def _moved(self, version: Version, table: str, rows: list[Record]) -> Iterator[Record]:
         for row in rows:
@@ -98,80 +101,84 @@ class Family:
             for home in homes:
                 moved = row | {"conversation_id": home}
                 if table == "label":
-                    moved["id"] = _root(row["id"]) + home.removeprefix(_root(home))
+                    moved["id"] = root_of(row["id"]) + home.removeprefix(root_of(home))
                 yield moved
 
     def _take(self, version: Version, table: str) -> list[Record]:
-        own = f'FROM {version.side}."{table}" WHERE conversation_id = ?'
-        rows = _rows(self._driver, f"SELECT * {own}", version.id)
-        # The study's calls are moved in place: putting one back would add to the spend again.
-        if (version.side, table) != ("main", "call"):
-            self._driver.execute(f"DELETE {own}", [version.id])
+        rows = version.side.records(table, OF_CONVERSATIONS, [version.id])
+        # Calls are moved in place: putting one back would add to the spend again.
+        if table == "sample_item" or (version.side is self._ours and table != "call"):
+            version.side.delete(table, OF_CONVERSATIONS, [version.id])
         return rows
 
-    def _head(self, version: Version) -> Record:
-        query = f"SELECT * FROM {version.side}.conversation WHERE id = ?"
-        return _rows(self._driver, query, version.id)[0]
 
-    def _version(self, side: str, head: Record) -> Version:
-        query = f"SELECT * FROM {side}.turn WHERE conversation_id = ? ORDER BY number"
-        turns = _rows(self._driver, query, head["id"])
-        steps = [step for turn in turns for step in _steps(turn)]
-        if head["state"] == "finished":
-            steps.append(Step(len(turns) + 1, "", "finished"))
-        local = ("seq", "id", "parent_id", *RULES["conversation"].derived)
-        own = sorted((name, value) for name, value in head.items() if name not in local)
-        rank = repr((head["state"], own, [turn["body"] for turn in turns]))
-        return Version(side, head["id"], tuple(steps), rank)
+def find_families(
+    ours: Side, theirs: Side, shared: Sequence[str], differing: Iterable[str]
+) -> list[Family]:
+    """Those of the `differing` conversations, and of any `shared` one that has branches."""
+    roots = map(root_of, [*differing, *_branches(ours, shared), *_branches(theirs, shared)])
+    return [Family(ours, theirs, root) for root in sorted(set(roots))]
 
 
-def find_families(driver: sqlite3.Connection, differing: Iterable[str]) -> list[Family]:
-    """Those of the `differing` conversations, and of any in both studies that has branches."""
-    roots = set(map(_root, differing))
-    for side, opposite in (SIDES, SIDES[::-1]):
-        shared = (
-            f"SELECT b.id FROM {side}.conversation a JOIN {opposite}.conversation b"
-            " ON b.id = substr(a.id, 1, instr(a.id, ?1) - 1) WHERE instr(a.id, ?1)"
-        )
-        roots.update(root for (root,) in driver.execute(shared, [MARK]))
-    return [Family(driver, root) for root in sorted(roots)]
-
-
-def redirect(driver: sqlite3.Connection, families: Sequence[Family]) -> None:
+def redirect(ours: Side, theirs: Side, families: Sequence[Family]) -> None:
     """Point forks, recaps and frozen samples at the branch that they were made from."""
-    if not families:
-        return
     moves = {
         (version.side, version.id): (family.branches[home].steps, home)
         for family in families
+        if len(family.branches) > 1
         for version in family.versions
         for home in family.homes(version)[:1]
     }
-    children: dict[str, list[tuple[str, str, str]]] = defaultdict(list)
-    for side in SIDES:
-        query = f"SELECT id, parent_id FROM {side}.conversation WHERE parent_id IS NOT NULL"
-        for child, parent in driver.execute(query):
-            if (side, parent) in moves:
-                children[_root(child)].append((side, child, parent))
-        renamed = {old: new for (of, old), (_, new) in moves.items() if of == side and old != new}
-        if renamed:
-            _rename_in_samples(driver, side, renamed)
+    if not moves:
+        return
+    children: dict[str, list[tuple[Side, str, str]]] = defaultdict(list)
+    for side in (ours, theirs):
+        homes = {old: new for (of, old), (_, new) in moves.items() if of is side}
+        query = f"SELECT id, parent_id FROM conversation WHERE parent_id {AMONG}"
+        for child, parent in side.query(query, homes):
+            children[root_of(child)].append((side, child, parent))
+        _rename_in_samples(side, {old: new for old, new in homes.items() if old != new})
     for copies in children.values():
         _, parent = min(moves[side, parent] for side, _, parent in copies)
         for side, child, _ in copies:
-            update = f"UPDATE {side}.conversation SET parent_id = ? WHERE id = ?"
-            driver.execute(update, [parent, child])
+            side.driver.execute(
+                "UPDATE conversation SET parent_id = ? WHERE id = ?", [parent, child]
+            )
 
 
-def _rename_in_samples(driver: sqlite3.Connection, side: str, renamed: dict[str, str]) -> None:
-    for (sample,) in driver.execute(f"SELECT id FROM {side}.sample").fetchall():
-        query = f"SELECT design FROM {side}.sample WHERE id = ?"
-        design = json.loads(driver.execute(query, [sample]).fetchone()[0])
+def root_of(key: str) -> str:
+    return key.partition(MARK)[0]
+
+
+def _branches(side: Side, roots: Sequence[str]) -> list[str]:
+    """Without the first, which has the root's own id."""
+    return [key for (key,) in side.query(_BRANCHES, roots)]
+
+
+def _rename_in_samples(side: Side, renamed: dict[str, str]) -> None:
+    drawing = f"id IN (SELECT sample_id FROM sample_item WHERE {OF_CONVERSATIONS})"
+    for sample in side.records("sample", drawing, renamed):
+        design = json.loads(sample["design"])
         drawn = design["instructions"]
-        if not renamed.keys().isdisjoint(drawn):
-            design["instructions"] = {renamed.get(key, key): of for key, of in drawn.items()}
-            text = json.dumps(design, separators=(",", ":"))
-            driver.execute(f"UPDATE {side}.sample SET design = ? WHERE id = ?", [text, sample])
+        design["instructions"] = {renamed.get(key, key): of for key, of in drawn.items()}
+        update = "UPDATE sample SET design = ? WHERE id = ?"
+        side.driver.execute(update, [stored_json(design), sample["id"]])
+
+
+def _head(side: Side, key: str) -> Record:
+    return side.records("conversation", f"id {AMONG}", [key])[0]
+
+
+def _version(side: Side, key: str) -> Version:
+    head = _head(side, key)
+    turns = sorted(side.records("turn", OF_CONVERSATIONS, [key]), key=lambda turn: turn["number"])
+    steps = [step for turn in turns for step in _steps(turn)]
+    if head["state"] == "finished":
+        steps.append(Step(len(turns) + 1, "", "finished"))
+    local = ("id", "parent_id", *RULES["conversation"].derived)
+    own = sorted((name, value) for name, value in head.items() if name not in local)
+    rank = repr((head["state"], own, [turn["body"] for turn in turns]))
+    return Version(side, key, tuple(steps), rank)
 
 
 def _steps(turn: Record) -> Iterator[Step]:
@@ -196,13 +203,3 @@ def _name(root: str, earlier: Sequence[Steps], steps: Steps) -> str:
         return root
     parting = next(n for n in range(1, len(steps) + 1) if not _leads_to(steps[:n], earlier[-1]))
     return root + MARK + digest(steps[:parting])[:12]
-
-
-def _root(key: str) -> str:
-    return key.partition(MARK)[0]
-
-
-def _rows(driver: sqlite3.Connection, sql: str, *parameters: str) -> list[Record]:
-    cursor = driver.execute(sql, parameters)
-    names = [column[0] for column in cursor.description]
-    return [dict(zip(names, row, strict=True)) for row in cursor]

@@ -4,15 +4,14 @@ Every rule takes the least or the greatest row under a total order, so neither t
 merges nor their number can matter.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 
 from sqlalchemy import Table
 from sqlmodel import SQLModel
 
 from storage.team import REVEALED
-
-SIDES = ("main", "other")
-"""The study, and the attached copy of the one that is joining it."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,6 @@ class Rule:
 
 _ANY, _EARLIEST = Rule(), Rule(("at",))
 
-# Parents come before the rows that point at them.
 RULES = {
     "setting": Rule(("at",), latest="true"),
     # When reviews were first revealed to somebody says whether their own review was blind.
@@ -59,33 +57,14 @@ RULES = {
 }
 
 
-def columns(table: str) -> list[str]:
-    return [column.name for column in _table(table).columns if column.name != "seq"]
+@cache
+def columns(table: str) -> tuple[str, ...]:
+    return tuple(column.name for column in _table(table).columns if column.name != "seq")
 
 
-def join_table(table: str) -> str:
-    """SQL that takes in all of the other study's rows, in their order of arrival."""
-    rows = f'SELECT {_listed(columns(table))} FROM other."{table}" WHERE true ORDER BY rowid'
-    return _upsert(table, rows, overwrite=False)
-
-
-def join_row(table: str, *, overwrite: bool = False) -> str:
-    """SQL that takes in one row, given by column name. With `overwrite` it always wins."""
-    values = ", ".join(f":{name}" for name in columns(table))
-    return _upsert(table, f"VALUES ({values})", overwrite)
-
-
-def lacking(table: str, side: str = "other") -> str:
-    """A subquery for the rows of `side` that the opposite side does not have exactly so."""
-    opposite = SIDES[side == "main"]
-    same = " AND ".join(f'a."{name}" IS b."{name}"' for name in columns(table))
-    return (
-        f'(SELECT * FROM {side}."{table}" a'
-        f' WHERE NOT EXISTS (SELECT 1 FROM {opposite}."{table}" b WHERE {same}))'
-    )
-
-
-def _upsert(table: str, source: str, overwrite: bool) -> str:
+@cache
+def upsert(table: str, overwrite: bool) -> str:
+    """SQL that takes in one row of `columns`. With `overwrite` it always wins."""
     rule, names = RULES[table], columns(table)
     key = ["id"] if "id" in names else [column.name for column in _table(table).primary_key]
     rest = [name for name in names if name not in key and (overwrite or name not in rule.derived)]
@@ -98,15 +77,15 @@ def _upsert(table: str, source: str, overwrite: bool) -> str:
     )
     wins = f"CASE WHEN {rule.latest} THEN {new} > {old} ELSE {new} < {old} END"
     return (
-        f'INSERT INTO main."{table}" ({_listed(names)}) {source}'
-        f" ON CONFLICT ({_listed(key)}) DO UPDATE SET {changes}"
+        f'INSERT INTO "{table}" ({listed(names)}) VALUES ({", ".join("?" * len(names))})'
+        f" ON CONFLICT ({listed(key)}) DO UPDATE SET {changes}"
         f" WHERE {'true' if overwrite else wins}"
     )
 
 
+def listed(names: Iterable[str]) -> str:
+    return ", ".join(f'"{name}"' for name in names)
+
+
 def _table(name: str) -> Table:
     return SQLModel.metadata.tables[name]
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(f'"{name}"' for name in names)

@@ -1,17 +1,23 @@
 """A checked, private copy of a study that is to be merged. The original is only read."""
 
+import json
 import sqlite3
+from collections import deque
 from contextlib import closing
 from pathlib import Path
 
+from sqlalchemy import Table
+from sqlmodel import SQLModel
+
 from sharding.value import LicError
+from storage.columns import AnyJson
 from storage.connections import ADVICE, code_of, connect, viewing
 from storage.database import APPLICATION_ID, Database
-from storage.merge_rules import RULES, columns
 from storage.tables import FORMAT_VERSION
 
 _FOREIGN = "It is not a lic study. Instructions and logs come in through `lic import`"
 _DAMAGED = "The file is damaged ({}). Ask for a new copy, made with `lic backup`"
+_HEADLESS = "SELECT 1 FROM instruction WHERE head_id NOT IN (SELECT id FROM revision)"
 _ADVICE = ADVICE | {
     "SQLITE_CORRUPT": _DAMAGED,
     "SQLITE_NOTADB": _FOREIGN,
@@ -62,13 +68,31 @@ def _copy(other: Path, copy: Path) -> int:
 
 
 def _check(other: Path, copy: Path) -> None:
+    """A merge cannot take back its earlier parts, so find now what would stop a later one."""
     with closing(sqlite3.connect(copy)) as connection:
         connection.execute("PRAGMA journal_mode = DELETE")
         (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
         if verdict != "ok":
             raise MergeRefusedError(other, _DAMAGED.format(verdict.splitlines()[-1]))
-        for table in RULES:
-            names = ", ".join(f'row."{name}"' for name in columns(table))
-            connection.execute(f'SELECT {names} FROM "{table}" AS row LIMIT 0')
+        for table in SQLModel.metadata.tables.values():
+            try:
+                _read_through(connection, table)
+            except ValueError as error:
+                cause = f"a {table.name} cannot be read"
+                raise MergeRefusedError(other, _DAMAGED.format(cause)) from error
+        if connection.execute(_HEADLESS).fetchone():
+            raise MergeRefusedError(other, _DAMAGED.format("an instruction has no revision"))
         if orphan := connection.execute("PRAGMA foreign_key_check").fetchone():
             raise MergeRefusedError(other, _DAMAGED.format(f"a {orphan[0]} has no {orphan[2]}"))
+
+
+def _read_through(connection: sqlite3.Connection, table: Table) -> None:
+    """SQLite's own check does not look inside values. Bad UTF-8 or JSON raises ValueError."""
+    connection.text_factory = bytes.decode
+    names = ", ".join(f'row."{column.name}"' for column in table.columns)
+    deque(connection.execute(f'SELECT {names} FROM "{table.name}" AS row'), maxlen=0)
+    for name in (column.name for column in table.columns if isinstance(column.type, AnyJson)):
+        # SQLite is the faster, but it also objects to NaN, which a log may hold.
+        doubtful = f'SELECT {name} FROM "{table.name}" WHERE NOT json_valid(ifnull({name}, 0))'
+        for (text,) in connection.execute(doubtful):
+            json.loads(text)

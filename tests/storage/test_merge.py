@@ -23,13 +23,12 @@ from sharding.instruction import Review, Shard
 from sharding.labels import WHOLE, Label
 from sharding.llm.model import Call
 from sharding.value import LicError, new_id, now
-from storage import merge as merging
 from storage.importing.importer import import_sources
 from storage.instructions import refresh_instruction
 from storage.linking import relink
 from storage.merge import merge
 from storage.merge_attention import attention
-from storage.merge_branches import _ATTACHED
+from storage.merge_branches import ATTACHED
 from storage.merge_rules import RULES, columns
 from storage.recording import refresh_conversations
 from storage.study import Study
@@ -163,20 +162,44 @@ def kept(rows):
     return ids | {pair for pair in said if pair[1] is not None}
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_random_work_on_several_laptops_merges_alike_in_any_order_and_again(seed, ana):
+def laptops_after_work(study, seed):
     chance = random.Random(seed)
-    step(ana, begin(ana), times=chance.randint(1, 5))
-    work(ana, chance, 8)
-    laptops = [copy_of(ana, f"laptop{number}.db") for number in range(2 + seed % 2)]
+    step(study, begin(study), times=chance.randint(1, 5))
+    work(study, chance, 8)
+    laptops = [copy_of(study, f"laptop{number}.db") for number in range(2 + seed % 2)]
     for exchange in (True, False):
         for laptop in laptops:
             work(laptop, chance, 12)
         if exchange:
             join(*chance.sample(laptops, 2))
-    apart = [content(laptop.path) for laptop in laptops]
     for laptop in laptops:
         laptop.close()
+    return laptops
+
+
+def assert_sound(study):
+    """No row lacks another that it needs, and working out the derived columns changes none."""
+    rows = content(study.path)
+    assert study.database.check() == []
+    assert study.calls.spend().calls == len(rows["call"])
+    for sample in study.samples.all():
+        assert len(study.samples.evidence(sample.id)[0]) == sample.size
+    instructions, entries = study.instructions.page(), study.conversations.page()
+    held = [conversation for conversation, _ in study.conversations.each()]
+    assert [len(one.turns) for one in held] == [entry.turn_count for entry in entries]
+    assert {one.parent_id for one in held} <= {None, *(one.id for one in held)}
+    with study.database.write() as connection:
+        for entry in instructions:
+            refresh_instruction(connection, entry.id)
+        relink(connection, [key for (key,) in sql(study.path, "SELECT link_key FROM conversation")])
+        refresh_conversations(connection, [entry.id for entry in entries])
+    assert content(study.path) == rows
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_work_on_several_laptops_merges_alike_in_any_order_and_again(seed, ana):
+    laptops = laptops_after_work(ana, seed)
+    apart = [content(laptop.path) for laptop in laptops]
 
     results = []
     for number, (first, *rest) in enumerate(permutations(laptops)):
@@ -190,26 +213,13 @@ def test_random_work_on_several_laptops_merges_alike_in_any_order_and_again(seed
     with Study(Path("joined0.db")) as joined:
         assert not any(m.added or m.continued for m in join(joined, *laptops, "joined1.db"))
         assert content(joined.path) == results[0]
-        assert joined.calls.spend().calls == len(results[0]["call"])
-        for sample in joined.samples.all():
-            assert len(joined.samples.evidence(sample.id)[0]) == sample.size
-        instructions, held = joined.instructions.page(), joined.conversations.page()
-        with joined.database.write() as connection:
-            for entry in instructions:
-                refresh_instruction(connection, entry.id)
-            relink(
-                connection,
-                [key for (key,) in sql(joined.path, "SELECT link_key FROM conversation")],
-            )
-            refresh_conversations(connection, [entry.id for entry in held])
-        assert content(joined.path) == results[0]
-    assert sql("joined0.db", "PRAGMA foreign_key_check") == []
+        assert_sound(joined)
 
 
 def test_every_table_has_a_merge_rule_and_follows_a_conversation_that_branches():
     tables = SQLModel.metadata.tables
     assert set(RULES) == set(tables)
-    assert set(_ATTACHED) == {name for name in tables if "conversation_id" in tables[name].c}
+    assert set(ATTACHED) == {name for name in tables if "conversation_id" in tables[name].c}
 
 
 def test_an_empty_study_takes_in_every_row_of_every_table(ana):
@@ -300,17 +310,9 @@ def test_logs_link_to_instructions_from_the_other_laptop(ana, ben):
     assert held.instruction_id == ben.instructions.page()[0].id
 
 
-def test_a_merge_that_fails_half_way_changes_nothing_and_leaves_no_files(ana, monkeypatch):
-    def full(*_):
-        raise LicError("The disk is full.")
-
-    before = content(ana.path)
-    with monkeypatch.context() as patch, pytest.raises(LicError, match="full"):
-        patch.setattr(merging, "relink", full)
-        join(ana, shutil.copy(FIXTURE, "whole.db"))
-    assert content(ana.path) == before
-    assert not list(Path().glob("*merging*"))
-    assert join(ana, "whole.db")[0].added
+def test_a_log_that_holds_nan_is_not_taken_for_damage(ana, ben):
+    take(ben, log(0) | {"loss": float("nan")})
+    assert join(ana, ben)[0].added["conversation"] == 1
 
 
 def test_an_older_format_is_upgraded_in_a_copy(ana, monkeypatch):
@@ -338,6 +340,9 @@ def spoil(path):
         (lambda path: sql(path, "PRAGMA user_version = 99"), "newer lic"),
         (lambda path: sql(path, "DELETE FROM fields"), "damaged"),
         (lambda path: sql(path, "DROP TABLE draft"), "damaged"),
+        (lambda path: sql(path, "UPDATE turn SET body = substr(body, 2)"), "turn cannot be read"),
+        (lambda path: sql(path, "UPDATE turn SET user_text = x'ff' || ''"), "turn cannot be read"),
+        (lambda path: sql(path, "UPDATE instruction SET head_id = 'gone'"), "has no revision"),
         (lambda path: path.write_bytes(path.read_bytes()[:50000]), "damaged"),
         (spoil, "damaged"),
     ],

@@ -25,6 +25,8 @@ def back_up(study: Path, target: Path | None = None, tag: str = "backup") -> Pat
         closing(sqlite3.connect(partial)) as copy,
     ):
         share_like(study, partial)
+        # Without WAL, saves wait while the study is read. `replacing` syncs the copy afterwards.
+        copy.execute("PRAGMA synchronous = OFF")
         source.backup(copy)
         copy.execute("PRAGMA journal_mode = DELETE")
     return target

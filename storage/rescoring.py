@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from itertools import islice
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from sharding.conversation import Conversation, Evaluation, Extraction
@@ -13,6 +13,8 @@ from sharding.tasks import get_task
 from sharding.tasks.base import Scoring
 from sharding.value import LicError
 from storage.conversations import ConversationFilter
+from storage.labels import add_labels
+from storage.pacing import write_in_parts
 from storage.study import Study
 
 AUTHOR = "lic rescore"
@@ -82,8 +84,8 @@ def apply(study: Study, results: list[Rescored]) -> int:
         for result in results
         if result.changed
     ]
-    for start in range(0, len(labels), _CHUNK):
-        study.labels.add(labels[start : start + _CHUNK])
+    by_conversation = groupby(labels, lambda label: label.conversation_id)
+    write_in_parts(study.database, (list(own) for _, own in by_conversation), add_labels)
     return len(labels)
 
 

@@ -7,22 +7,24 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from sqlalchemy import Connection
+
 from sharding.log_reader import is_log
 from sharding.value import LicError
 from storage.database import StudyError
 from storage.importing.companions import Companions
 from storage.importing.files import ImportOptions, Reading
-from storage.importing.instructions import InstructionIntake
+from storage.importing.instructions import Incoming, InstructionIntake
 from storage.importing.logs import LogIntake
 from storage.importing.report import ImportReport
 from storage.importing.row import Row
 from storage.importing.sources import Source, find_sources
 from storage.linking import relink
+from storage.pacing import write_in_parts
 from storage.study import Study
 
 __all__ = ["ImportOptions", "import_sources"]
 
-# Short transactions let other people keep saving during a long import.
 _CHUNK = 200
 _CHUNK_SIZE = 8_000_000
 
@@ -110,31 +112,27 @@ class _Importer:
     def _take_chunk(
         self, source: Source, chunk: list[tuple[int, Row]], intake: InstructionIntake
     ) -> None:
-        errors: dict[int, str] = {}
         instructions = []
         for position, row in chunk:
+            place = f"{source}, {row.place}"
             try:
                 if row.fault:
                     raise LicError(row.fault)
                 if row.record is not None and not self._companions.take(source, row.record):
-                    instructions.append((position, row))
+                    instructions.append((place, intake.read(row.record, position)))
             except LicError as error:
-                errors[position] = f"{source}, {row.place}: {error}."
+                self.report.errors.append(f"{place}: {error}.")
+
+        def store(connection: Connection, placed: tuple[str, Incoming]) -> None:
+            place, incoming = placed
+            self.report.warnings += [f"{place}: {w}." for w in intake.store(connection, incoming)]
+            self._keys |= relink(connection, intake.take_keys()).keys()
+
         if instructions:
             self.await_commit()
-            with self._study.database.write() as connection:
-                for position, row in instructions:
-                    try:
-                        warnings = intake.add(connection, row.record, position)
-                    except LicError as error:
-                        errors[position] = f"{source}, {row.place}: {error}."
-                    else:
-                        self.report.warnings += [f"{source}, {row.place}: {w}." for w in warnings]
-                self._keys |= relink(connection, intake.take_keys()).keys()
-                self._logs.store(connection)
-        elif self._logs.full:
+            write_in_parts(self._study.database, instructions, store)
+        if self._logs.full:
             self.store_logs()
-        self.report.errors += [errors[position] for position in sorted(errors)]
 
     def store_logs(self) -> None:
         """Returns once only the commit is left, so that reading goes on while the disk works."""
@@ -158,9 +156,11 @@ class _Importer:
     def check_links(self) -> None:
         keys = sorted(self._keys | self._logs.links.keys())
         unlinked: dict[str, int] = {}
-        for start in range(0, len(keys), _CHUNK):
-            with self._study.database.write() as connection:
-                unlinked |= relink(connection, keys[start : start + _CHUNK])
+        write_in_parts(
+            self._study.database,
+            keys,
+            lambda connection, key: unlinked.update(relink(connection, [key])),
+        )
         for key, matches in unlinked.items():
             if matches:
                 self.report.warnings.append(

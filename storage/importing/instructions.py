@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import count
+from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
@@ -22,6 +23,16 @@ from storage.instructions import (
     load_revisions,
     to_record,
 )
+
+
+class Incoming(NamedTuple):
+    """What a record would be stored as."""
+
+    task: str
+    task_id: str
+    fields: Record
+    shards: tuple[Shard, ...]
+    sharded: bool
 
 
 @dataclass
@@ -63,16 +74,21 @@ class InstructionIntake:
         spans: list[tuple[Span, ...]] | None = None,
     ) -> list[str]:
         """Store a record and return warnings about it. Raises LicError, before any write."""
-        task, task_id, fields, shards = self.read(record, position)
+        incoming = self.read(record, position)
         if spans:
-            shards = tuple(s.but(spans=span) for s, span in zip(shards, spans, strict=True))
+            spanned = (s.but(spans=span) for s, span in zip(incoming.shards, spans, strict=True))
+            incoming = incoming._replace(shards=tuple(spanned))
+        return self.store(connection, incoming)
+
+    def store(self, connection: Connection, incoming: Incoming) -> list[str]:
+        task, task_id, fields, shards, sharded = incoming
         content = digest(to_record(fields, shards))
         instruction_id, revisions = self._find(connection, task, task_id, fields, content)
         repeated = (task, task_id) in self._task_ids and instruction_id not in self._taken
         self._taken.add(instruction_id)
         self._task_ids.add((task, task_id))
         self.report.first_instruction_id = self.report.first_instruction_id or instruction_id
-        kind = get_task(task).companion if record.get("shards") is None else None
+        kind = None if sharded else get_task(task).companion
         if revisions and (not shards or any(r.content == content for r in revisions)):
             before, warnings = self.report.revisions, []
             if kind:
@@ -108,8 +124,8 @@ class InstructionIntake:
         self._keys.add(link_key(task_id))
         return [f"{task_id}: {warning}" for warning in warnings]
 
-    def read(self, record: Record, position: int) -> tuple[str, str, Record, tuple[Shard, ...]]:
-        """The task, id, fields and shards that a record would be stored with."""
+    def read(self, record: Record, position: int) -> Incoming:
+        """It may have to read a whole companion file, so call it outside a transaction."""
         sharded = record.get("shards") is not None
         shards = read_shards(record["shards"]) if sharded else ()
         # An empty list stays among the fields: it is how an export knows that the record had one.
@@ -136,7 +152,7 @@ class InstructionIntake:
         if record.get("task_id") in (None, ""):
             own = record.get("id")
             fields["task_id"] = f"{self.id_prefix}/{position}" if own in (None, "") else own
-        return task, str(fields["task_id"]), fields, shards
+        return Incoming(task, str(fields["task_id"]), fields, shards, sharded)
 
     def _find(
         self, connection: Connection, task: str, task_id: str, fields: Record, content: str

@@ -11,6 +11,7 @@ from textual.widgets import Button, Checkbox, Input, Label, Select, Static
 from screens.bench import Bench
 from screens.dialogs import Dialog
 from screens.text import literal, one_line
+from screens.widgets.number_field import BadNumber, whole
 from screens.widgets.tick import Tick
 from sharding.analysis.sampling import DEFAULT_OVERLAP, DEFAULT_SIZE, STRATIFIERS, Design
 from sharding.phrases import counted
@@ -27,7 +28,9 @@ class DrawDialog(Dialog[str]):
     DrawDialog .field { height: 1; }
     DrawDialog .apart { margin-top: 1; }
     DrawDialog .field > Label { width: 13; }
-    DrawDialog .field:focus-within > Label { text-style: bold; color: $text-accent; }
+    /* Textual restyles the label only if its row has a :focus-within rule of its own. */
+    DrawDialog .field:focus-within { height: 1; }
+    DrawDialog .field:focus-within > Label { text-style: bold underline; color: $text-accent; }
     DrawDialog Input, DrawDialog Select { width: 1fr; }
     DrawDialog Checkbox { margin-right: 1; }
     DrawDialog #status { margin-top: 1; max-height: 4; }
@@ -125,16 +128,16 @@ class DrawDialog(Dialog[str]):
         except LicError as error:
             self._drawing = False
             self._say(str(error), error=True)
+            if isinstance(error, BadNumber):
+                error.field.focus()
         else:
             self.dismiss(sample.id)
 
     def _design(self) -> Design:
-        overlap = self._whole("overlap", "%")
-        if overlap is not None and not 0 <= overlap <= 100:
-            raise LicError(f"The overlap is {overlap}%. Give a percentage from 0 to 100.")
+        overlap = whole(self._input("overlap"), "overlap", 0, 100, unit="%")
         return Design(
-            size=self._whole("size"),
-            seed=self._whole("seed") or 0,
+            size=whole(self._input("size"), "size"),
+            seed=whole(self._input("seed"), "seed") or 0,
             name=self._text("name"),
             tasks=self._chosen("task"),
             assistants=self._chosen("assistant"),
@@ -145,16 +148,11 @@ class DrawDialog(Dialog[str]):
             blind=self.query_one("#blind", Checkbox).value,
         )
 
-    def _text(self, field: str) -> str:
-        return self.query_one(f"#{field}", Input).value.strip()
+    def _input(self, field: str) -> Input:
+        return self.query_one(f"#{field}", Input)
 
-    def _whole(self, field: str, unit: str = "") -> int | None:
-        text = self._text(field)
-        try:
-            return int(text.removesuffix(unit)) if text else None
-        except ValueError:
-            self.query_one(f"#{field}").focus()
-            raise LicError(f"The {field} is {text!r}. Give a whole number, such as 20.") from None
+    def _text(self, field: str) -> str:
+        return self._input(field).value.strip()
 
     def _chosen(self, field: str) -> tuple[str, ...]:
         value = self.query_one(f"#{field}", Select).selection

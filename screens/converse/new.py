@@ -1,7 +1,6 @@
 """The dialog that sets up a new conversation."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from textual.binding import Binding
 from textual.content import Content
@@ -11,6 +10,7 @@ from textual.widgets import Input, OptionList, Static
 from screens.converse.starting import StartDialog, field, may_hold, model_input
 from screens.page import Page
 from screens.widgets.literal_area import LiteralArea
+from screens.widgets.number_field import temperature, whole
 from sharding.conversation import UserKind
 from sharding.instruction import Instruction
 from sharding.simulation.live import Live
@@ -23,7 +23,6 @@ USERS: dict[UserKind, tuple[str, str]] = {
     "person": ("me", "I write the user's turns"),
     "fixed": ("fixed order", "the shards as they stand; needs no model"),
 }
-_HOTTEST = 2
 
 
 class Choice(OptionList):
@@ -43,7 +42,8 @@ class Choice(OptionList):
 
     def _line(self, n: int, chosen: int | None) -> Content:
         name, meaning = self._choices[n]
-        return Content.assemble(f"{'●' if n == chosen else '○'} {name:15}", (meaning, "dim"))
+        style = "" if n == chosen else "$foreground-muted"
+        return Content.assemble(f"{'●' if n == chosen else '○'} {name:15}", (meaning, style))
 
 
 class NewDialog(StartDialog):
@@ -66,9 +66,10 @@ class NewDialog(StartDialog):
     def fields(self) -> Sequence[Widget]:
         usual = self.bench.condition()
 
-        def number(name: str, hint: str = "") -> Input:
+        def number(name: str) -> Input:
             value = getattr(usual, name)
-            return Input("" if value is None else str(value), hint, id=name, compact=True)
+            text = "" if value is None else str(value)
+            return Input(text, "none" if name == "seed" else text, id=name, compact=True)
 
         return [
             field("Mode", self._modes).add_class("choice"),
@@ -77,7 +78,7 @@ class NewDialog(StartDialog):
             field("Temperature", number("temperature")),
             field("User temperature", number("user_temperature")),
             field("Token cap", number("max_tokens")),
-            field("Seed", number("seed", "none")),
+            field("Seed", number("seed")),
             field(
                 "System prompt",
                 LiteralArea(
@@ -95,14 +96,18 @@ class NewDialog(StartDialog):
     async def start(self) -> Live | None:
         if not (assistant := self.typed("assistant")):
             raise LicError("Name the assistant model.")
-        settings: dict[str, Any] = {
-            "temperature": self._temperature("temperature"),
-            "max_tokens": self._whole("max_tokens", "token cap", least=1),
-            "seed": self._whole("seed", "seed") if self.typed("seed") else None,
-            "system": self.query_one(LiteralArea).text.strip(),
+        numbers = {
+            "temperature": temperature(self.input("temperature")),
+            "max_tokens": whole(self.input("max_tokens"), "token cap", 1),
         }
         if self._simulated:
-            settings["user_temperature"] = self._temperature("user_temperature")
+            typed = self.input("user_temperature")
+            numbers["user_temperature"] = temperature(typed, "user temperature")
+        settings = {
+            **{name: number for name, number in numbers.items() if number is not None},
+            "seed": whole(self.input("seed"), "seed"),
+            "system": self.query_one(LiteralArea).text.strip(),
+        }
         condition = self.bench.condition(assistant, self._mode, self._user, **settings)
         if not await may_hold(self.page, condition, simulated=self._simulated):
             return None
@@ -131,25 +136,3 @@ class NewDialog(StartDialog):
         self._users.display, self._nobody.display = not self._no_user, bool(self._no_user)
         self._nobody.update(self._no_user)
         self.query_one("#user_temperature").disabled = not self._simulated
-
-    def _temperature(self, name: str) -> float:
-        text = self.typed(name)
-        try:
-            if 0 <= float(text) <= _HOTTEST:
-                return float(text)
-        except ValueError:
-            pass
-        self.query_one(f"#{name}").focus()
-        what = name.replace("_", " ")
-        raise LicError(f"The {what} is {text!r}. Give a number from 0 to {_HOTTEST}.")
-
-    def _whole(self, name: str, what: str, least: int | None = None) -> int:
-        text = self.typed(name)
-        try:
-            if least is None or int(text) >= least:
-                return int(text)
-        except ValueError:
-            pass
-        self.query_one(f"#{name}").focus()
-        bound = "" if least is None else f" from {least}"
-        raise LicError(f"The {what} is {text!r}. Give a whole number{bound}.")

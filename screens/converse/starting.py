@@ -13,6 +13,7 @@ from screens.bench import Bench
 from screens.dialogs import Dialog
 from screens.page import Page
 from screens.text import literal
+from screens.widgets.number_field import BadNumber
 from sharding.conversation import Condition
 from sharding.llm.model import Role
 from sharding.simulation.live import Live
@@ -51,15 +52,32 @@ class StartDialog(Dialog[Live]):
     StartDialog .field { height: auto; }
     StartDialog .apart { margin-top: 1; }
     StartDialog .field > Label { width: 18; }
-    StartDialog .field:focus-within > Label { text-style: bold; color: $text-accent; }
+    /* Textual restyles the label only if its row has a :focus-within rule of its own. */
+    StartDialog .field:focus-within { height: auto; }
+    StartDialog .field:focus-within > Label { text-style: bold underline; color: $text-accent; }
     StartDialog .field > Input, StartDialog .field > Select { width: 1fr; }
     StartDialog .field > OptionList, StartDialog .field > TextArea { width: 1fr; height: auto; }
+    StartDialog .field > Input, StartDialog .field > TextArea {
+        background: $foreground 8%; padding: 0 1;
+    }
     StartDialog #fault { max-height: 3; }
     """
     BINDINGS = [
         Binding("ctrl+s", "start", "Start", id="start.start", tooltip="Start the conversation"),
         Binding(
-            "tab", "app.focus_next", "Next field", id="start.next", tooltip="Move down the form"
+            "tab,down",
+            "app.focus_next",
+            "Next field",
+            id="start.next",
+            tooltip="Move down the form",
+        ),
+        Binding(
+            "shift+tab,up",
+            "app.focus_previous",
+            "Previous field",
+            show=False,
+            id="start.previous",
+            tooltip="Move up the form",
         ),
     ]
 
@@ -83,8 +101,11 @@ class StartDialog(Dialog[Live]):
             yield Button("Start", "primary", id="start", compact=True)
             yield Button("Cancel", id="cancel", compact=True)
 
+    def input(self, name: str) -> Input:
+        return self.query_one(f"#{name}", Input)
+
     def typed(self, name: str) -> str:
-        return self.query_one(f"#{name}", Input).value.strip()
+        return self.input(name).value.strip()
 
     def on_input_submitted(self) -> None:
         self.action_start()
@@ -106,5 +127,7 @@ class StartDialog(Dialog[Live]):
                 self.dismiss(live)
                 return
         except LicError as error:
-            self._fault.update(literal(str(error)))
+            self._fault.update(literal(f"! {error}", "bold"))
+            if isinstance(error, BadNumber):
+                error.field.focus()
         self._starting = False

@@ -12,7 +12,7 @@ from textual.widgets import Button, Input, Label, Static
 from screens.dialogs import Dialog
 from screens.text import literal
 from sharding.llm.model import ROLES, Role
-from sharding.llm.routes import LOCAL, OPENAI_PRICES
+from sharding.llm.routes import LOCAL, OPENAI_PRICES, is_local
 from sharding.value import LicError
 
 _DUTIES: dict[Role, str] = {
@@ -40,12 +40,16 @@ class SettingsDialog(Dialog[bool]):
     """Gives True once the roles are saved."""
 
     DEFAULT_CSS = """
-    SettingsDialog #form { height: auto; max-height: 70vh; }
+    SettingsDialog #form { height: auto; max-height: 75vh; scrollbar-size-vertical: 1; }
     SettingsDialog .role { height: 1; }
     SettingsDialog .role Label { width: 11; text-style: bold; }
-    SettingsDialog .role Input { width: 1fr; background: $boost; }
-    SettingsDialog .note { padding-left: 11; }
-    SettingsDialog #caution { margin: 1 0; color: $text-warning; }
+    SettingsDialog .role Input { width: 1fr; background: $foreground 8%; padding: 0 1; }
+    /* Textual restyles the label only if its row has a :focus-within rule of its own. */
+    SettingsDialog .role:focus-within { height: 1; }
+    SettingsDialog .role:focus-within Label { color: $text-accent; text-style: bold underline; }
+    SettingsDialog .note { padding-left: 12; }
+    SettingsDialog #caution { margin-top: 1; color: $text-warning; }
+    SettingsDialog #routes { margin-top: 1; }
     SettingsDialog #problem { display: none; }
     """
     AUTO_FOCUS = "Input"
@@ -106,7 +110,7 @@ class SettingsDialog(Dialog[bool]):
                 "local:<GGUF file or hub repo> picks a stronger one.",
                 id="caution",
             )
-            yield Static("Names lead to (add endpoints in lic.toml):")
+            yield Static("Where a model's name leads (add endpoints in lic.toml):", id="routes")
             yield Static(literal("\n".join(self._settings.endpoints())), classes="hint")
         yield Static(id="problem", classes="error")
         with Horizontal(classes="buttons"):
@@ -127,6 +131,9 @@ class SettingsDialog(Dialog[bool]):
         for role in ROLES:
             if role == event.input.id:
                 self.query_one(f"#{role}-note", Static).update(_DUTIES[role])
+        # An empty field stands for the default, which may be the embedded model.
+        embedded = any(is_local(name or LOCAL) for name in self._chosen().values())
+        self.query_one("#caution").display = embedded
 
     def on_input_submitted(self) -> None:
         self.action_save()

@@ -1,5 +1,7 @@
 """Batches: how far each has come, what it has spent, and its running and failed conversations."""
 
+from typing import NamedTuple
+
 from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -9,6 +11,8 @@ from textual.widgets import OptionList, Static
 from textual.widgets.option_list import Option
 
 from screens.batches.launcher import Launcher
+from screens.bench import Bench
+from screens.keymap import key_of
 from screens.page import Go, OpenConversation, Page, reporting
 from screens.text import literal, one_line
 from sharding.conversation import Conversation
@@ -16,7 +20,14 @@ from sharding.simulation.batch import Batch
 
 _BAR = 24
 _MOST_FAILURES = 200
-_EMPTY = "No batch has been started since the app opened. Press n to set one up."
+_EMPTY = "No batch has been started since the app opened. Press {key} to set one up."
+
+
+class _Row(NamedTuple):
+    line: Content
+    cause: str
+    stored: bool
+    """Whether there is a turn to open."""
 
 
 class BatchesScreen(Page):
@@ -34,7 +45,12 @@ class BatchesScreen(Page):
     BatchesScreen #batches { height: auto; max-height: 50%; }
     BatchesScreen OptionList {
         height: 1fr; max-height: 100%; text-wrap: nowrap; text-overflow: ellipsis;
+        scrollbar-size-vertical: 1; border-subtitle-color: $text-muted;
+        & > .option-list--option-highlighted, &:focus > .option-list--option-highlighted {
+            color: $foreground; background: $primary 25%; text-style: bold;
+        }
     }
+    BatchesScreen #cause { padding: 0 2; max-height: 5; display: none; }
     """
     AUTO_FOCUS = "OptionList"
     BINDINGS = [
@@ -43,16 +59,23 @@ class BatchesScreen(Page):
         Binding("o", "open", "Open", id="batches.open", tooltip="The conversation, in Converse"),
     ]
 
+    def __init__(self, bench: Bench) -> None:
+        super().__init__(bench)
+        self._rows: dict[str, _Row] = {}
+        self._current: str | None = None
+
     def body(self) -> ComposeResult:
         with VerticalScroll(id="batches") as box:
             box.border_title = "Batches"
-            yield Static(_EMPTY, id="progress")
+            yield Static(
+                literal(_EMPTY.format(key=key_of(self, "batches.new", "n"))), id="progress"
+            )
         conversations = OptionList()
         conversations.border_title = "Running and failed conversations"
         yield conversations
+        yield Static(id="cause")
 
     def on_mount(self) -> None:
-        self._rows: dict[str, Content] = {}
         self.set_interval(0.5, self._draw)
         if not self.bench.batches.started:
             self.action_launch()
@@ -60,7 +83,7 @@ class BatchesScreen(Page):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action == "stop":
             return any(batch.running for batch in self.bench.batches.started)
-        return action != "open" or bool(self.query(OptionList).first().option_count)
+        return action != "open" or self._may_open(self._current)
 
     @work(group="launch", exclusive=True)
     async def action_launch(self) -> None:
@@ -69,6 +92,7 @@ class BatchesScreen(Page):
             with reporting(self):
                 if await self.may_call([], models):
                     self.bench.batches.start(todo, experiment)
+                    self._draw()
 
     def action_stop(self) -> None:
         for batch in self.bench.batches.started:
@@ -79,33 +103,53 @@ class BatchesScreen(Page):
         self.query_one(OptionList).action_select()
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        self.post_message(Go("converse", OpenConversation(str(event.option.id))))
+        if self._may_open(event.option.id):
+            self.post_message(Go("converse", OpenConversation(str(event.option.id))))
+
+    def on_option_list_option_highlighted(self) -> None:
+        self._mark()
+
+    def on_screen_resume(self) -> None:
+        self._draw()
+
+    def _may_open(self, key: str | None) -> bool:
+        return key in self._rows and self._rows[key].stored
 
     def _draw(self) -> None:
         batches = self.bench.batches.started[::-1]
         if not (self.is_current and batches):
             return
         self.query_one("#progress", Static).update(Content("\n\n").join(map(_summary, batches)))
-        rows = {
-            held.id: _row("●", held, f"turn {len(held.turns)}", "$text-accent")
-            for batch in batches
-            for held in batch.active.values()
-        }
+        rows = {held.id: _row(held) for batch in batches for held in batch.active.values()}
         for held, cause in (failure for b in batches for failure in b.failures[:_MOST_FAILURES]):
-            if held.turns:
-                rows.setdefault(held.id, _row("✗", held, cause, "$text-error"))
+            rows.setdefault(held.id, _row(held, cause))
+        self.query_one(OptionList).border_subtitle = "" if rows else "none now"
         if list(rows.items()) != list(self._rows.items()):
             self._list(rows)
         self.refresh_bindings()
 
-    def _list(self, rows: dict[str, Content]) -> None:
+    def _list(self, rows: dict[str, _Row]) -> None:
         """The cursor stays on its conversation while others come and go."""
         listed = self.query_one(OptionList)
         at = listed.highlighted or 0
         current = listed.highlighted_option.id if listed.highlighted_option else None
         self._rows = rows
-        listed.set_options(Option(row, id=key) for key, row in rows.items())
+        listed.set_options(Option(Content("  ") + row.line, id=key) for key, row in rows.items())
         listed.highlighted = list(rows).index(current) if current in rows else at
+        self._mark()
+
+    def _mark(self) -> None:
+        """Point at the highlighted row, and spell out the cause that its line cuts short."""
+        listed, cause = self.query_one(OptionList), self.query_one("#cause", Static)
+        current = listed.highlighted_option.id if listed.highlighted_option else None
+        for key, mark in ((self._current, "  "), (current, "▸ ")):
+            if key in self._rows:
+                listed.replace_option_prompt(key, Content(mark) + self._rows[key].line)
+        self._current = current
+        why = self._rows[current].cause if current else ""
+        cause.update(literal(f"✗ {why}", "$text-error"))
+        cause.display = bool(why)
+        self.refresh_bindings()
 
 
 def _summary(batch: Batch) -> Content:
@@ -115,15 +159,25 @@ def _summary(batch: Batch) -> Content:
         ("█" * filled, "$text-primary"), ("░" * (_BAR - filled), "$foreground-muted")
     )
     lines = [
-        Content.assemble(bar, " ", (f"{state} · ", "bold"), one_line(batch.title)),
+        Content.assemble(
+            bar, " ", (f"{state} · ", "bold"), one_line(batch.title.removeprefix("run "))
+        ),
         literal(batch.progress()),
         *(literal(f"! {n:,} {note}", "$text-warning") for note, n in batch.notes.items()),
     ]
-    return Content("\n").join(lines + [literal(batch.halted, "$text-error")] * bool(batch.halted))
-
-
-def _row(mark: str, held: Conversation, state: str, style: str) -> Content:
-    what = (
-        f" {held.task_id} · {held.condition.mode} · {held.condition.assistant} · run {held.run + 1}"
+    return Content("\n").join(
+        lines + [literal(f"■ {batch.halted}", "$text-error")] * bool(batch.halted)
     )
-    return Content.assemble((mark, style), literal(what), "  ", one_line(state, style, 400))
+
+
+def _row(held: Conversation, cause: str = "") -> _Row:
+    state, style = (
+        ("✗ failed", "$text-error") if cause else (f"● turn {len(held.turns)}", "$text-accent")
+    )
+    what = (
+        f"{held.task_id} · {held.condition.mode} · {held.condition.assistant} · run {held.run + 1}"
+    )
+    line = Content.assemble(
+        (f"{state:10}", style), one_line(what), "  ", one_line(cause, "$foreground-muted", 400)
+    )
+    return _Row(line, cause, bool(held.turns))

@@ -51,6 +51,17 @@ async def test_roles_are_chosen_and_saved_by_keyboard_on_a_small_terminal():
     assert list(app.choices.saved.values()) == ["gpt-4o", "lab:q", "local", "local"]
 
 
+async def test_the_caution_about_the_embedded_model_is_shown_only_while_a_role_has_it():
+    app = Host(Choices(**dict.fromkeys(ROLES, "gpt-4o")))
+    async with app.run_test(size=(80, 24)) as pilot:
+        await pilot.pause()
+        assert "no judge for a paper" not in app.text()
+        await pilot.press("down", *"local")
+        assert "no judge for a paper" in app.text()
+        marked = [x.content for x in app.screen.query("Label") if x.styles.text_style.underline]
+        assert marked == ["Assistant"]
+
+
 async def test_each_model_is_tested_once_and_cancelling_saves_nothing():
     app = Host(Choices(judge="nope"))
     async with app.run_test(size=(80, 24)) as pilot:

@@ -3,6 +3,7 @@ import asyncio
 from lic_tui.app import LicApp
 from sharding.llm.model import ModelError
 from tests.fakes import BAKERY, add_records, screen_text, until
+from tests.screens.converse.test_converse import sees
 
 
 async def test_a_batch_shows_its_cost_first_and_goes_on_behind_other_screens(bench):
@@ -19,16 +20,44 @@ async def test_a_batch_shows_its_cost_first_and_goes_on_behind_other_screens(ben
         await see("1 conversation to run")
         await pilot.click("#runs")
         await pilot.press("x")
-        await see("Runs: Input should be a valid integer")
+        await see("The number of runs is 'x'. Give a whole number from 1 to 1000.")
         await pilot.press("backspace", "2")
         await see("2 conversations to run, with up to about 30 calls")
         assert not bench.models.requests
         await pilot.press("ctrl+s")
         await see("[/INST] broke")
-        await see("● bakery/1")
+        await see("● turn 1  bakery/1")
         await pilot.press("home", "enter")
         await see("how many bags are left")
         held.set()
         await see("three bags are given away")
         await pilot.press("f8")
         await see("1 of 2 finished, 1 failed")
+
+
+async def test_the_form_explains_its_fields_and_enter_starts_nothing(bench):
+    add_records(bench, BAKERY)
+    async with LicApp(bench).run_test(size=(80, 24)) as pilot:
+        await pilot.press("f8")
+        await sees(pilot, "1 conversation to run")
+        await pilot.press("enter", "down", "x")
+        await sees(pilot, "Any of unsharded, pending")
+        await sees(pilot, "There is no status 'x'")
+        assert not bench.batches.started
+
+
+async def test_the_whole_cause_of_the_failure_under_the_cursor_can_be_read(bench):
+    add_records(bench, BAKERY)
+    bench.models.script["assistant"] = [ModelError("far too long " * 10 + "to fit a row")]
+    app = LicApp(bench)
+    async with app.run_test(size=(80, 24)) as pilot:
+        app.set_keymap({"batches.new": "N"})
+        await pilot.press("f8")
+        await sees(pilot, "1 conversation to run")
+        await pilot.press("escape")
+        await sees(pilot, "Press N to set one up")
+        await pilot.press("N")
+        await sees(pilot, "1 conversation to run")
+        await pilot.press("ctrl+s")
+        await sees(pilot, "▸ ✗ failed  bakery/1")
+        await sees(pilot, "to fit a row")

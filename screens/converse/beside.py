@@ -13,6 +13,7 @@ from sharding.conversation import Conversation
 from storage.conversations import ConversationFilter
 
 NEW_FULL = "a new conversation in full"
+_NO_OTHER = "This instruction has no other conversation yet."
 
 
 class BesideDialog(Dialog[str]):
@@ -21,13 +22,21 @@ class BesideDialog(Dialog[str]):
     DEFAULT_CSS = "BesideDialog History { height: 16; max-height: 70vh; }"
     AUTO_FOCUS = "PagedList"
     BINDINGS = [
+        Binding(
+            "enter",
+            "show",
+            "Show",
+            key_display="enter",
+            priority=True,
+            id="beside.show",
+            tooltip="The conversation under the cursor",
+        ),
         Binding("f", "full", "Start FULL", id="beside.full", tooltip="With the same assistant"),
         Binding("p", "parent", "Parent", id="beside.parent", tooltip="The one that it came from"),
         Binding(
             "slash",
             "app.focus('search')",
             "Search",
-            show=False,
             id="beside.search",
             tooltip="Find conversations by id or text",
         ),
@@ -40,7 +49,9 @@ class BesideDialog(Dialog[str]):
         same = ConversationFilter(instruction_id=conversation.instruction_id)
         if conversation.instruction_id is None:
             same = ConversationFilter(tasks=[conversation.task], text=conversation.task_id)
-        self._history = History(bench, same, without=conversation.id)
+        self._history = History(
+            bench, same, conversation.id, search_action="beside.search", empty=_NO_OTHER
+        )
 
     def body(self) -> ComposeResult:
         yield self._history
@@ -55,11 +66,19 @@ class BesideDialog(Dialog[str]):
         self._history.reload()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        needs = {"parent": self._conversation.parent_id, "full": self._conversation.instruction_id}
+        entries = self._history.entries
+        needs = {
+            "parent": self._conversation.parent_id,
+            "full": self._conversation.instruction_id,
+            "show": self.focused is entries and entries.current,
+        }
         return bool(needs.get(action, True))
 
     def on_paged_list_selected(self, message: PagedList.Selected) -> None:
         self.dismiss(message.entry.id)
+
+    def action_show(self) -> None:
+        self._history.entries.action_select()
 
     def action_full(self) -> None:
         self.dismiss(NEW_FULL)

@@ -12,6 +12,7 @@ from screens.converse.new import NewDialog
 from screens.converse.panes import Panes
 from screens.converse.starting import may_hold
 from screens.dialogs import Confirm
+from screens.keymap import key_of
 from screens.page import reporting, tell
 from sharding.conversation import Conversation
 from sharding.simulation.live import Live
@@ -20,7 +21,7 @@ from storage.conversations import ConversationFilter
 
 _BLIND = (
     "This would show the model and the machine's labels of a conversation that awaits your blind "
-    "audit. Your answers on it would then count as not blind.\n\nF4 goes to Audit."
+    "audit. Your answers on it would then count as not blind.\n\n{audit} goes to Audit."
 )
 _LOOK_AGAIN = 0.5
 
@@ -127,7 +128,8 @@ class Branching(Panes):
 
         with reporting(self):
             if self.awaits_audit(conversation_id):
-                question = Confirm("Awaits your blind audit", _BLIND, "Open it anyway")
+                cost = _BLIND.format(audit=key_of(self, "app.audit", "F4"))
+                question = Confirm("Awaits your blind audit", cost, "Open it anyway")
                 # A second Enter from the list must not spend the blindness.
                 question.AUTO_FOCUS = "#no"  # type: ignore[misc]
                 self.app.push_screen(question, answered)

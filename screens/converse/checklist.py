@@ -6,21 +6,25 @@ from textual.containers import HorizontalGroup, VerticalScroll
 from textual.message import Message
 from textual.widgets import Static
 
+from screens.converse.status import spent
 from screens.text import literal
 from screens.widgets.shard_text import readable
 from screens.widgets.transcript_text import all_at_once
 from sharding.conversation import Conversation
 from sharding.instruction import Instruction, Shard
+from storage.calls import Spend
+
+_UNLINKED = "Import the instruction to see its shards here, and to fork or play it."
 
 
 class ShardLine(HorizontalGroup):
     SCOPED_CSS = False
     DEFAULT_CSS = """
-    ShardLine .mark { width: auto; padding-right: 1; }
+    ShardLine .mark { width: auto; padding-right: 1; color: $text-primary; text-style: bold; }
     ShardLine .text { width: 1fr; }
     ShardLine.-revealed { color: $text-muted; }
     ShardLine.-revealed .mark { color: $text-success; }
-    ShardLine.-aimed { color: $text-accent; text-style: bold; }
+    ShardLine.-aimed, ShardLine.-aimed .mark { color: $text-accent; text-style: bold; }
     .-wide ShardLine { margin-bottom: 1; }
     """
 
@@ -50,18 +54,31 @@ class ShardLine(HorizontalGroup):
 
 
 class Checklist(VerticalScroll):
+    DEFAULT_CSS = "Checklist > #unlinked { color: $text-muted; }"
+
     def __init__(self) -> None:
-        super().__init__()
+        self._unlinked = Static(_UNLINKED, id="unlinked")
+        super().__init__(self._unlinked)
         self._lines: list[ShardLine] = []
+        self._spend: Spend | None = None
+
+    def on_resize(self) -> None:
+        if self._spend:
+            self.show_spend(self._spend)
+
+    def show_spend(self, spend: Spend) -> None:
+        self._spend = spend
+        self.border_subtitle = spent(spend, self.outer_size.width - len("╰─  ─╯"))
 
     def show(
         self, conversation: Conversation, instruction: Instruction | None, aimed: Shard | None
     ) -> None:
         shards = [shard for shard in instruction.shards if not shard.blank] if instruction else []
         if shards != [line.shard for line in self._lines]:
-            self.remove_children()
+            self.remove_children(self._lines)
             self._lines = [ShardLine(shard, conversation.task) for shard in shards]
             self.mount_all(self._lines)
+        self._unlinked.display = instruction is None
         revealed = conversation.revealed
         whole = all_at_once(conversation, conversation.turns[-1]) if conversation.turns else None
         for line in self._lines:

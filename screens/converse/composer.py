@@ -49,12 +49,21 @@ class MessageBox(LiteralArea):
     class Sent(Message):
         pass
 
+    awaited = True
+    """Whether the conversation would take a message."""
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return action != "send" or self.awaited
+
     async def _on_key(self, event: events.Key) -> None:
         # A priority binding would overtake letters that are still queued for this widget.
-        if action := {"enter": self.action_send, "ctrl+j": self.action_new_line}.get(event.key):
-            event.stop()
-            event.prevent_default()
-            action()
+        for name, default in (("send", "enter"), ("new_line", "ctrl+j")):
+            keys = self.app._keymap.get(f"converse.{name}", default)
+            if event.key in map(str.strip, keys.split(",")):
+                event.stop()
+                event.prevent_default()
+                getattr(self, f"action_{name}")()
+                return
 
     def action_send(self) -> None:
         self.post_message(self.Sent())
@@ -158,6 +167,9 @@ class Composer(VerticalGroup):
         if not self.box.text:
             self._choice = []
         self._changed()
+
+    def on_click(self) -> None:
+        self.box.focus()
 
     def on_unmount(self) -> None:
         self.flush()

@@ -50,6 +50,18 @@ class Feed:
         return self.live is not None and self.live.running and self.live.playing
 
     @property
+    def halted(self) -> bool:
+        """Whether it is unfinished, and could go on from here."""
+        if self.conversation is None or self.instruction is None:
+            return False
+        return not (self.running or self.in_batch or self.conversation.state == "finished")
+
+    @property
+    def failed(self) -> bool:
+        stored = self.conversation is not None and self.conversation.state == "failed"
+        return stored or bool(self.live and self.live.error)
+
+    @property
     def unfinished_play(self) -> bool:
         """Whether a person is playing it, or would be if it were resumed."""
         if self.conversation is None or self.conversation.state == "finished":

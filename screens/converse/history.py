@@ -10,8 +10,9 @@ from textual.content import Content
 from textual.widgets import Input
 
 from screens.bench import Bench
+from screens.keymap import key_of
 from screens.page import reporting
-from screens.text import literal, one_line
+from screens.text import literal, one_line, tail
 from screens.widgets.paged_list import PagedList
 from screens.widgets.searching import search, tally
 from sharding.conversation import STARTER_AUTHOR
@@ -26,7 +27,13 @@ class History(Vertical):
     DEFAULT_CSS = "History Input { margin-bottom: 1; }"
 
     def __init__(
-        self, bench: Bench, among: ConversationFilter = EVERY_CONVERSATION, without: str = ""
+        self,
+        bench: Bench,
+        among: ConversationFilter = EVERY_CONVERSATION,
+        without: str = "",
+        *,
+        search_action: str = "converse.search",
+        empty: str = "None yet.",
     ) -> None:
         super().__init__()
         self._bench = bench
@@ -34,7 +41,10 @@ class History(Vertical):
         self._matches: Matches | None = None
         self._awaiting: set[str] = set()
         self.note_audits()
-        self.search = Input(placeholder="/ search ids and text", id="search", compact=True)
+        self._empty = empty
+        self._newest: str | None = None
+        key = key_of(self, search_action, "/")
+        self.search = Input(placeholder=f"{key} search ids and text", id="search", compact=True)
         self.entries = PagedList(self._fetch, self._draw, newest_first=True, row_height=2)
         self.border_title = "Conversations"
 
@@ -60,6 +70,12 @@ class History(Vertical):
                     self._search_on(self._matches)
         self._show()
 
+    def catch_up(self) -> None:
+        """A cursor at the top stays there, or newer conversations would be out of view."""
+        if self.entries.current and self.entries.current.id == self._newest and not self._matches:
+            self.entries.current = None
+        self.reload()
+
     def on_input_changed(self) -> None:
         self.reload(newest=True)
 
@@ -74,9 +90,12 @@ class History(Vertical):
     def _show(self) -> None:
         matches = self._matches
         empty = "Nothing matches." if matches and matches.done else "Searching…"
-        self.entries.empty = empty if matches else "None yet."
+        self.entries.empty = empty if matches else self._empty
         self.border_subtitle = tally(matches) if matches else ""
+        from_top = self.entries.current is None
         self.entries.reload()
+        if from_top and self.entries.current:
+            self._newest = self.entries.current.id
 
     def _fetch(
         self, *, limit: int, after: int | None = None, before: int | None = None
@@ -104,8 +123,7 @@ class History(Vertical):
             note = literal(state, "$text-error" if state == "failed" else "$text-warning")
         blind = entry.id in self._awaiting
         mark = "" if blind else "≠ " if entry.disputed else "✎ " * entry.labelled
-        name = one_line(f"{mark}{entry.task_id}")
-        name = name.truncate(max(1, width - note.cell_length - 1), ellipsis=True, pad=True)
+        name = Content(mark) + tail(entry.task_id, width - len(mark) - note.cell_length - 1)
         how = {"play": "play · ", "fork": "↳ fork · "}.get(entry.purpose, "") + entry.mode
         recorded = entry.starter and entry.author == STARTER_AUTHOR
         detail = "recorded from the local model" if recorded else f"{how} · {entry.assistant}"

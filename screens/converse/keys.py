@@ -1,12 +1,14 @@
 """The keys of Converse, most useful first."""
 
+from collections.abc import Mapping
+
 from textual.binding import Binding, BindingType
 
 GUIDE = (
     "Play a conversation as its user, or watch the simulator. While you type, the list of shards "
-    "marks the one that your message reveals. Escape moves to the transcript, where 1 to 7 label "
-    "the reply under the cursor, and Enter goes back. The machine's label is kept beside yours. "
-    "W starts a conversation in any mode, f forks one, and v shows two side by side."
+    "marks the one that your message reveals. In the transcript you can label the reply under the "
+    "cursor, select its answer and overrule its score. The machine's label is kept beside yours. "
+    "A conversation can be forked at any turn, and shown beside another."
 )
 
 
@@ -21,8 +23,8 @@ def _key(
 BINDINGS: list[BindingType] = [
     _key("enter", "type", "Type", "Go to the message box", priority=True),
     _key("enter", "read", "Open", "Show the conversation under the cursor", priority=True),
-    _key("r", "retry", "Retry", "Make the failed call again"),
-    _key("r", "resume", "Resume", "Go on with a stopped or interrupted conversation"),
+    _key("r,ctrl+r", "retry", "Retry", "Make the failed call again"),
+    _key("r,ctrl+r", "resume", "Resume", "Go on with a stopped or interrupted conversation"),
     _key("ctrl+g", "draft", "Draft", "Have the simulator write my message, for me to edit"),
     _key("ctrl+n", "next_shard", "Shard", "Change which shard my message reveals"),
     _key("escape", "transcript", "Transcript", "Go to the turns, to label them", priority=True),
@@ -41,9 +43,19 @@ BINDINGS: list[BindingType] = [
     _key("x", "swap", "Swap", "Change sides; the running controls are the left one's"),
     _key("P", "parent", "Parent", "Go to where this fork or recap came from", show=False),
     _key("l", "list", "List", "Go to the list of conversations"),
-    _key("b", "batches", "Batches", "Launch and follow batches", show=False),
     _key(
         "slash", "search", "Search", "Find conversations by id or text", show=False, priority=True
     ),
+    _key("b", "batches", "Batches", "Launch and follow batches", show=False),
     _key("c", "curate", "Open in Curate", "Go to this conversation's instruction", show=False),
 ]
+
+
+def left_behind(keymap: Mapping[str, str]) -> dict[str, str]:
+    """The default keys of the actions that share them with a remapped one.
+
+    Textual frees the whole key when one of its actions moves, unless the others are mapped too.
+    """
+    default = {x.id: x.key for x in BINDINGS if isinstance(x, Binding) and x.id}
+    freed = {key for action_id, key in default.items() if action_id in keymap}
+    return {name: key for name, key in default.items() if key in freed and name not in keymap}

@@ -4,18 +4,19 @@ from contextlib import suppress
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
+from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
 
 from screens.bench import Bench
-from screens.converse import status
 from screens.converse.checklist import Checklist
 from screens.converse.composer import Composer
 from screens.converse.feed import lineage
 from screens.converse.history import History
+from screens.converse.legend import Legend
 from screens.converse.reader import Reader
+from screens.keymap import key_of
 from screens.page import Page, reporting
-from screens.widgets.transcript_keys import label_legend
 from sharding.conversation import Conversation
 from sharding.instruction import Instruction
 from sharding.simulation.live import Live
@@ -25,10 +26,18 @@ _OPEN = "open conversation"
 _THREE_PANES_FROM = 140
 _EMPTY = (
     "[b]No conversation is open.[/]\n\n"
-    "Press [b]F2[/] for Curate and pick an instruction with shards. There, [b]p[/] plays it with "
-    "you as the user, [b]w[/] watches the simulator, and [b]W[/] offers every mode.\n\n"
-    "[b]Enter[/] opens a past conversation from the list, and [b]b[/] goes to batches."
+    "Press [b]$curate[/] for Curate and pick an instruction with shards. There, [b]$play[/] plays "
+    "it with you as the user, [b]$watch[/] watches the simulator, and [b]$new[/] offers every mode."
+    "\n\n[b]$read[/] opens a past conversation from the list, and [b]$batches[/] goes to batches."
 )
+_EMPTY_KEYS = {
+    "curate": ("app.curate", "F2"),
+    "play": ("curate.play", "p"),
+    "watch": ("curate.watch", "w"),
+    "new": ("curate.new_conversation", "W"),
+    "read": ("converse.read", "Enter"),
+    "batches": ("converse.batches", "b"),
+}
 
 
 class Panes(Page):
@@ -43,9 +52,10 @@ class Panes(Page):
         self.transcript = self.main.transcript
         self.composer = Composer(bench)
         self._checklist = Checklist()
-        self._legend = Static(label_legend(), id="legend")
+        self._legend = Legend()
         self._talk = Vertical(self.main, self.composer, id="talk")
-        self._empty = Static(_EMPTY, id="empty")
+        keys = {name: key_of(self, *action) for name, action in _EMPTY_KEYS.items()}
+        self._empty = Static(Content.from_markup(_EMPTY, **keys), id="empty")
         self._remembered: str | None = None
 
     def body(self) -> ComposeResult:
@@ -70,6 +80,11 @@ class Panes(Page):
         return self.main.feed.playing
 
     @property
+    def writing(self) -> bool:
+        """Whether the box is wanted. Text that waits for a retry must not seem to be gone."""
+        return self.playing or (self.main.feed.halted and self.composer.unsent)
+
+    @property
     def paired(self) -> bool:
         return self.beside.feed.conversation is not None
 
@@ -91,15 +106,17 @@ class Panes(Page):
 
     def on_screen_resume(self) -> None:
         self.history.note_audits()
-        self.history.reload()
+        self.history.catch_up()
         self.redraw()
 
     def on_resize(self) -> None:
         self._arrange(self.focused)
 
     def on_descendant_focus(self) -> None:
-        self.composer.display = self.playing or self.focused is self.composer.box
+        self.composer.display = self.writing or self.focused is self.composer.box
         self._arrange(self.focused)
+        if self.main.feed.halted:
+            self.redraw()
 
     def on_composer_aimed(self) -> None:
         self._draw_checklist()
@@ -151,14 +168,14 @@ class Panes(Page):
             reader.draw(spoilers=spoilers, paired=self.paired)
         with reporting(self):
             self._remember(conversation)
-            spend = self.bench.study.calls.spend(conversation.id)
-            self._checklist.border_subtitle = status.spent(spend)
+            self._checklist.show_spend(self.bench.study.calls.spend(conversation.id))
             self.composer.show(conversation, self.instruction)
         # Taking the focus from somebody who is typing would turn their next digit into a label.
         typing = self.focused is self.composer.box and self.composer.unsent
         if not (self.playing or typing) and self.focused is self.composer.box:
             self.set_focus(self.transcript)
-        self.composer.display = self.playing or typing
+        self.composer.display = self.writing or typing
+        self.composer.box.awaited = self.playing
         self._draw_checklist()
         if self.history.display:
             self.history.reload()

@@ -4,11 +4,13 @@ from collections.abc import Callable
 
 from textual.app import ComposeResult
 from textual.containers import Vertical
-from textual.widgets import Static
+from textual.content import Content
+from textual.widgets import Input, Static, TextArea
 
 from screens.bench import Bench
 from screens.converse import status
 from screens.converse.feed import Feed
+from screens.keymap import key_of
 from screens.page import reporting
 from screens.widgets.transcript_keys import CorrectableTranscript
 from screens.widgets.transcript_text import Shown
@@ -37,6 +39,18 @@ class Reader(Vertical):
             labels = feed.labels()
             transcript.show(feed.conversation, labels, Shown(details=spoilers))
             transcript.border_title = status.title(feed.conversation, paired=paired)
-            transcript.border_subtitle = status.origin(feed.conversation)
-            self._status.update(status.status(feed.conversation, feed, labels, spoilers))
+            parent = key_of(self, "converse.parent", "P")
+            transcript.border_subtitle = status.origin(feed.conversation, parent)
+            standing = status.status(feed.conversation, feed, labels, spoilers, self._way_on())
+            self._status.update(standing)
         transcript.stream(feed.live.partial if feed.live else "")
+
+    def _way_on(self) -> Content:
+        """Names a key that works where the focus is now."""
+        action = "retry" if self.feed.failed else "resume"
+        if self.id == "beside":
+            swap = key_of(self, "converse.swap", "x")
+            return status.link(f"To {action}, first swap sides with {swap}.", "screen.swap")
+        typing = isinstance(self.screen.focused, TextArea | Input)
+        key = key_of(self, f"converse.{action}", "^r" if typing else "r")
+        return status.link(f"Press {key} to {action}.", f"screen.{action}")

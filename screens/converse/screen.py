@@ -7,7 +7,9 @@ from screens.converse import keys
 from screens.converse.branching import Branching
 from screens.converse.checklist import ShardLine
 from screens.converse.feed import has_user
+from screens.converse.legend import Legend
 from screens.converse.starting import may_hold
+from screens.keymap import key_of
 from screens.page import (
     BeginConversation,
     Go,
@@ -33,6 +35,10 @@ class ConverseScreen(Branching):
         super().__init__(bench)
         self._drafting = False
 
+    def on_mount(self) -> None:
+        if kept := keys.left_behind(self.app._keymap):
+            self.app.update_keymap(kept)
+
     def arrive(self, request: Any) -> None:
         if isinstance(request, BeginConversation):
             self._begin(request.instruction_id, request.playing)
@@ -47,15 +53,13 @@ class ConverseScreen(Branching):
         playing = self.playing
         watching, paused = running and not playing, live is not None and live.paused
         known = conversation is not None and self.instruction is not None
-        idle = known and not running and not self.main.feed.in_batch
-        halted = conversation and idle and conversation.state != "finished"
+        halted, failed = self.main.feed.halted, self.main.feed.failed
         seat = conversation and has_user(conversation)
         turns = conversation and not conversation.condition.mode.startswith(SINGLE_TURN)
         focused = self.reader.feed
-        failed = (live and live.error) or (conversation and conversation.state == "failed")
         typing, listing = self.focused is self.composer.box, self.listing
         applies = {
-            "type": playing and not typing and not listing,
+            "type": self.writing and not typing and not listing,
             "read": self.focused is self.history.entries and self.history.entries.current,
             "search": not typing,
             "retry": halted and failed,
@@ -92,7 +96,7 @@ class ConverseScreen(Branching):
         self.enter(self.transcript)
 
     def action_list(self) -> None:
-        self.history.reload()
+        self.history.catch_up()
         self.enter(self.history.entries)
 
     def action_search(self) -> None:
@@ -170,8 +174,11 @@ class ConverseScreen(Branching):
             self.run_worker(self._draft(self.live), group="controls")
 
     def on_message_box_sent(self) -> None:
-        if not self.playing:
-            tell(self, "The conversation is not waiting for you. Escape goes to the transcript.")
+        if self.main.feed.halted:
+            self.action_resume()
+        elif not self.playing:
+            key = key_of(self, "converse.transcript", "Escape")
+            tell(self, f"The conversation is not waiting for you. {key} goes to the transcript.")
         elif self.live:
             with reporting(self):
                 self.composer.send(self.live)
@@ -181,6 +188,11 @@ class ConverseScreen(Branching):
         if self.playing:
             self.composer.choose(message.shard.id)
             self.set_focus(self.composer.box)
+
+    def on_legend_clicked(self, message: Legend.Clicked) -> None:
+        transcript = self.reader.transcript
+        if transcript.check_action("label", ()):
+            transcript.action_label(message.label)
 
     def on_paged_list_selected(self, message: PagedList.Selected) -> None:
         self.visit(message.entry.id)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from textual.content import Content
+from textual.style import Style
 
 from screens.converse.feed import Feed, has_user
 from screens.text import literal, money, one_line
@@ -34,18 +35,21 @@ def title(conversation: Conversation, *, paired: bool) -> Content:
     return one_line(" · ".join(parts))
 
 
-def origin(conversation: Conversation) -> Content:
+def origin(conversation: Conversation, key: str) -> Content:
     if conversation.parent_id is None:
         return Content()
     kind = "fork" if conversation.purpose == "fork" else "recap"
-    return Content.assemble(
-        f"↳ {kind} · ", Content.from_markup("[@click=screen.parent]P parent[/]")
-    )
+    return Content.assemble(f"↳ {kind} · ", link(f"{key} parent", "screen.parent"))
+
+
+def link(text: str, action: str) -> Content:
+    return literal(text).stylize(Style.from_meta({"@click": action}))
 
 
 def status(
-    conversation: Conversation, feed: Feed, labels: Sequence[Label], spoilers: bool
+    conversation: Conversation, feed: Feed, labels: Sequence[Label], spoilers: bool, way_on: Content
 ) -> Content:
+    """`way_on` says how a halted conversation goes on."""
     live = feed.live
     if feed.in_batch and conversation.state != "finished":
         doing = "Running in a batch. Each turn appears as it ends."
@@ -59,17 +63,21 @@ def status(
         return Content.assemble(("● ", "$text-accent"), (doing, "$foreground-muted"))
     if conversation.state == "finished":
         return _result(conversation, feed.instruction if spoilers else None, labels)
-    if (live and live.error) or conversation.state == "failed":
+    if feed.instruction is None:
+        way_on = literal("Import its instruction to go on.")
+    if feed.failed:
         cause = live.error if live and live.error else conversation.ending
-        heading = ("! Failed, so not scored. Retry goes on from here.\n", "bold $text-error")
-        return Content.assemble(heading, literal(cause))
+        heading = ("! Failed, so not scored. ", "bold $text-error")
+        return Content.assemble(heading, way_on, "\n", literal(cause))
     how = "Stopped" if conversation.state == "stopped" else "Interrupted"
-    return literal(f"■ {how}, so not scored. Resume goes on from here.", "$text-warning")
+    return Content.assemble((f"■ {how}, so not scored. ", "$text-warning"), way_on)
 
 
-def spent(spend: Spend) -> Content:
-    cost = money(spend.cost, spend.unknown_calls)
-    return literal(f"{spend.tokens:,} tokens · {cost}" if spend.calls else "")
+def spent(spend: Spend, width: int) -> Content:
+    """Where both do not fit, a known cost is kept, and else the tokens."""
+    tokens, cost = f"{spend.tokens:,} tokens", money(spend.cost, spend.unknown_calls)
+    both, one = f"{tokens} · {cost}", cost if spend.cost else tokens
+    return literal((both if len(both) <= width else one) if spend.calls else "")
 
 
 def _doing(conversation: Conversation, live: Live) -> str:
@@ -88,7 +96,8 @@ def _result(
     score = score_text(result.best) if result.attempts else literal("✗ no attempt", "$text-error")
     if result.unknown:
         score = literal("? unknown: the answer that ended it was overturned", "$text-warning")
-    parts = [literal(f"Ended: {conversation.ending}" if conversation.ending else "Ended"), score]
+    ending = {"": "Ended", "imported": "Imported log"}.get(conversation.ending)
+    parts = [literal(ending or f"Ended: {conversation.ending}"), score]
     if result.disputed:
         parts.append(literal("≠ disputed", "$text-warning"))
     if instruction and (reference := task_of(conversation).reference(instruction)):

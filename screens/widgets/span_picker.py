@@ -11,6 +11,7 @@ from textual.widgets import Button, Static, TextArea
 from textual.widgets.text_area import Selection
 
 from screens.dialogs import Dialog
+from screens.keymap import key_of
 from screens.page import tell
 from screens.text import literal, one_line
 from sharding.value import Span
@@ -43,9 +44,13 @@ _MOVES = "Moves one end of the selection"
 class SpanPicker(Dialog[Picked]):
     DEFAULT_CSS = """
     SpanPicker > #dialog { width: 100; max-height: 90%; }
-    SpanPicker TextArea { height: auto; max-height: 60vh; background: $surface; }
+    SpanPicker TextArea { height: auto; max-height: 60vh; background: $surface; padding: 0; }
     SpanPicker TextArea .text-area--selection {
-        background: $accent 50%; text-style: bold underline;
+        background: $accent 40%; text-style: bold underline;
+    }
+    /* A block beside the selection would pass for one more selected character. */
+    SpanPicker TextArea.-selecting .text-area--cursor {
+        color: $foreground; background: $foreground 12%; text-style: none;
     }
     SpanPicker #picked { margin-top: 1; height: 1; text-wrap: nowrap; text-overflow: ellipsis; }
     """
@@ -83,6 +88,7 @@ class SpanPicker(Dialog[Picked]):
         """With no `span`, the last candidate is selected, unless `suggest` is off."""
         super().__init__("Select the answer")
         self._reply, self._candidates = reply, sorted(set(candidates))
+        self._next_key = key_of(self, "span_picker.next", "tab")
         end = len(reply.rstrip())
         self._first = span or (self._candidates[-1] if candidates and suggest else (end, end))
         # `visible` keeps every offset and leaves "\n" as the only line break.
@@ -117,8 +123,9 @@ class SpanPicker(Dialog[Picked]):
 
     def on_text_area_selection_changed(self) -> None:
         span, selection = self.span, self._area.selection
+        self._area.set_class(not selection.is_empty, "-selecting")
         answer = one_line(self._reply[slice(*span)], "bold") or literal(
-            "drag over it, or press tab"
+            f"drag over it, or press {self._next_key}"
         )
         note = "arrows move the " + ("start" if selection.end < selection.start else "end")
         if span in self._candidates:
@@ -149,7 +156,7 @@ class SpanPicker(Dialog[Picked]):
         if start < end:
             self.dismiss(Picked((start, end)))
         else:
-            tell(self, "Nothing is selected. Press tab, or drag over the answer.")
+            tell(self, f"Nothing is selected. Press {self._next_key}, or drag over the answer.")
 
     def action_nothing(self) -> None:
         self.dismiss(Picked(None))

@@ -79,7 +79,7 @@ class TurnView(VerticalGroup):
         super().__init__()
         self.number = number
         self._source: object = None
-        self.message = Folding("z", classes="said")
+        self.message = Folding("transcript.fold", "z", classes="said")
         self._parts = {
             "writer": Static(classes="speaker"),
             "assistant": Static(classes="speaker"),
@@ -176,7 +176,7 @@ class Transcript(VerticalScroll):
         """The number of the turn under the cursor; 0 while there is none."""
         self._views: list[TurnView] = []
         self._following = True
-        self._system = Folding("Z")
+        self._system = Folding("transcript.system", "Z")
         self._preamble = HorizontalGroup(
             Static("system", classes="speaker"), self._system, id="system"
         )

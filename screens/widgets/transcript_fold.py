@@ -8,6 +8,7 @@ from textual.content import Content
 from textual.message import Message
 from textual.widgets import Static
 
+from screens.keymap import key_of
 from sharding.value import Span
 
 _ROW = re.compile(r"[^\n]{1,80}(?=\s|\Z)\s?|[^\n]{1,80}|\n")
@@ -34,11 +35,11 @@ class Folding(Static):
     class Toggled(Message):
         folding: "Folding"
 
-    def __init__(self, key: str, *, classes: str | None = None) -> None:
+    def __init__(self, action_id: str, key: str, *, classes: str | None = None) -> None:
         super().__init__(classes=classes)
         self.hidden: Span | None = None
         self.opened = False
-        self._key = key
+        self._key = key_of(self, action_id, key)
         self._text = Content()
 
     def show(self, text: Content, hidden: Span | None) -> None:

@@ -6,9 +6,12 @@ from dataclasses import dataclass
 
 from textual.binding import Binding
 from textual.content import Content
+from textual.dom import DOMNode
 from textual.message import Message
+from textual.style import Style
 
 from screens.bench import Bench
+from screens.keymap import key_of
 from screens.page import reporting
 from screens.widgets.span_picker import Picked, SpanPicker
 from screens.widgets.transcript import Transcript
@@ -44,12 +47,17 @@ _SHORT = {
 }
 
 
-def label_legend() -> Content:
-    """The label keys, on one line of a narrow terminal."""
-    return Content(" ").join(
-        Content.assemble((str(key), "bold $text-accent"), " ", _SHORT.get(label, label))
-        for key, label in enumerate(LABELS, 1)
-    )
+def label_legend(node: DOMNode | None = None, width: int = 80) -> Content:
+    """The label keys as the app of `node` maps them, in lines that keep each key by its label."""
+    lines: list[Content] = []
+    for number, label in enumerate(LABELS, 1):
+        key = key_of(node, f"correct.{label}", str(number)) if node else str(number)
+        entry = Content.assemble((key, "bold $text-accent"), " ", _SHORT.get(label, label))
+        entry = entry.stylize(Style.from_meta({"label": label}))
+        if lines and lines[-1].cell_length + entry.cell_length < width:
+            entry = Content(" ").join([lines.pop(), entry])
+        lines.append(entry)
+    return Content("\n").join(lines)
 
 
 def picking(picked: Picked) -> Correction:

@@ -16,9 +16,10 @@ from sharding.tasks import get_task
 from sharding.tasks.base import Task
 from sharding.value import LicError, Span
 
-ANSWER_STYLE = "bold underline $text-accent on $accent 20%"
+ANSWER_STYLE = "bold underline $foreground on $accent 30%"
 _PASSAGE_STYLE = "bold on $accent 12%"
-"""For an answer of many lines, or with syntax colours, which an underline would bury."""
+"""For a long answer, or one with syntax colours, which an underline would bury."""
+_LONG_ANSWER = 80
 _MUTED = "$foreground 65%"
 QUESTION_NAMES: dict[Kind, str] = {
     "one_shard": "one shard",
@@ -137,7 +138,8 @@ def highlighted(text: str, language: str | None, answer: Span | None = None) -> 
     marks = code_marks(text, language, answer)
     if answer:
         start, end = answer
-        passage = "\n" in text[start:end] or any(start <= at < end for (at, _), _ in marks)
+        coloured = any(start <= at < end for (at, _), _ in marks)
+        passage = coloured or "\n" in text[start:end] or end - start > _LONG_ANSWER
         marks.insert(0, (answer, _PASSAGE_STYLE if passage else ANSWER_STYLE))
     return literal(text, marks=marks)
 

@@ -141,9 +141,9 @@ async def test_an_answer_is_selected_by_dragging(bench, bakery):
     async with converse(bench, OpenConversation(held.id)) as pilot:
         await pilot.press("e")
         await pilot.pause()
-        await pilot.mouse_down("TextArea", (1, 0))
-        await pilot.hover("TextArea", (5, 0))
-        await pilot.mouse_up("TextArea", (5, 0))
+        await pilot.mouse_down("TextArea", (0, 0))
+        await pilot.hover("TextArea", (4, 0))
+        await pilot.mouse_up("TextArea", (4, 0))
         await pilot.press("enter")
         await sees(pilot, '✎ ana: "So 5"')
 

@@ -1,0 +1,115 @@
+"""What Converse says about its keys and its state, and that it holds when keys are remapped."""
+
+import asyncio
+
+import pytest
+
+from screens.page import BeginConversation, NewConversation, OpenConversation
+from screens.widgets.transcript_keys import label_legend
+from sharding.llm.model import ModelError
+from tests.fakes import BAKERY, add_records, screen_text, simulate, until
+from tests.screens.converse.test_converse import converse, newest, sees
+
+
+@pytest.fixture
+def bakery(bench):
+    return add_records(bench, BAKERY)[0]
+
+
+async def click_on(pilot, text):
+    await sees(pilot, text)
+    lines = screen_text(pilot.app).splitlines()
+    row = next(n for n, line in enumerate(lines) if text in line)
+    await pilot.click(offset=(lines[row].index(text), row))
+
+
+@pytest.mark.parametrize("way", ["ctrl+r", "enter", "click"])
+async def test_a_failure_while_typing_names_the_way_on_and_keeps_the_text(bench, bakery, way):
+    bench.models.gate["assistant"] = gate = asyncio.Event()
+    bench.models.script["assistant"] = [ModelError("down")]
+    async with converse(bench, BeginConversation(bakery.id, True)) as pilot:
+        await sees(pilot, "you ›")
+        await pilot.press(*"six")
+        gate.set()
+        await sees(pilot, "Press ^r to retry.")
+        await sees(pilot, "^r Retry")
+        assert "Send" not in screen_text(pilot.app)
+        await pilot.press("escape")
+        await sees(pilot, "Press r to retry.")
+        assert "you › six" in screen_text(pilot.app)
+        await pilot.press("enter")
+        await sees(pilot, "Press ^r to retry.")
+        await (click_on(pilot, "to retry") if way == "click" else pilot.press(way))
+        await sees(pilot, "Your turn")
+        assert "you › six" in screen_text(pilot.app)
+
+
+async def test_sending_and_breaking_the_line_can_change_keys(bench, bakery):
+    bench.settings.keys.update({"converse.send": "ctrl+s", "converse.new_line": "enter"})
+    async with converse(bench, BeginConversation(bakery.id, True)) as pilot:
+        await sees(pilot, "Your turn")
+        await pilot.press("a", "enter", "b", "ctrl+s")
+        await sees(pilot, "2 ana")
+    assert newest(bench).conversation.turns[1].user.text == "a\nb"
+
+
+async def test_remapping_an_action_leaves_its_key_to_the_one_that_shared_it(bench, bakery):
+    bench.settings.keys.update({"converse.beside": "B"})
+    await simulate(bench, bakery, bench.condition(mode="full"))
+    held = await simulate(bench, bakery)
+    async with converse(bench, OpenConversation(held.id)) as pilot:
+        await pilot.press("B")
+        await sees(pilot, "enter Show")
+        await pilot.press("enter")
+        await sees(pilot, "v Close")
+
+
+async def test_hints_name_the_keys_that_the_user_chose(bench):
+    keys = {"curate.play": "y", "converse.search": "ctrl+f", "converse.retry": "R"}
+    bench.settings.keys.update(keys | {"correct.hedge": "h", "transcript.system": "S"})
+    (instruction,) = add_records(bench, BAKERY)
+    bench.models.script["assistant"] = [ModelError("down")]
+    await simulate(bench, instruction, bench.condition(system="Be brief.\n" * 5))
+    async with converse(bench, size=(160, 30)) as pilot:
+        await sees(pilot, "There, y plays")
+        await sees(pilot, "^f search ids")
+        await pilot.press("enter")
+        for hint in ("Press R to retry.", "4 discuss h hedge", "folded · S opens"):
+            await sees(pilot, hint)
+
+
+@pytest.mark.parametrize("width", range(20, 80, 7))
+def test_a_narrow_legend_keeps_each_key_by_its_label(width):
+    lines = label_legend(width=width).plain.splitlines()
+    assert all(len(line) <= width and line[0].isdigit() for line in lines)
+    assert " ".join(lines) == label_legend().plain
+
+
+async def test_a_click_on_the_legend_labels_the_reply(bench, bakery):
+    held = await simulate(bench, bakery)
+    async with converse(bench, OpenConversation(held.id)) as pilot:
+        await click_on(pilot, "hedge")
+        await sees(pilot, "✎ ana: hedge")
+
+
+async def test_the_list_shows_the_ends_of_ids_and_what_came_since(bench):
+    (instruction,) = add_records(bench, BAKERY | {"task_id": "a-long-name-" * 4 + "17"})
+    for model in "abcdefghijkl":
+        await simulate(bench, instruction, bench.condition(model, "full"))
+    async with converse(bench) as pilot:
+        await sees(pilot, "name-17 1 turn")
+        await pilot.press("enter")
+        await simulate(bench, instruction, bench.condition("latecomer", "full"))
+        await pilot.press("l")
+        await sees(pilot, "full · latecomer")
+
+
+async def test_the_label_of_the_focused_field_is_the_one_marked(bench, bakery):
+    async with converse(bench, NewConversation(bakery.id)) as pilot:
+        await sees(pilot, "fixed order")
+        await pilot.press("tab", "tab", "down")
+        labels = pilot.app.screen.query("Label")
+        await until(
+            lambda: [x.content for x in labels if x.styles.text_style.bold] == ["Temperature"],
+            pilot,
+        )

@@ -10,6 +10,7 @@ import typer
 
 from lic_tui.commands import shell
 from lic_tui.commands.shell import Annotator, Db, Json, Starter, Tasks
+from sharding.phrases import counted
 
 if TYPE_CHECKING:
     from lic_tui.workbench import Workbench
@@ -56,7 +57,7 @@ def report(
         if as_json:
             shell.say_json(report_json(bench.study, results))
         elif out:
-            shell.say(f"Wrote {len(results.report.cells):,} cells to {out}.")
+            shell.say(f"Wrote {counted(len(results.report.cells), 'cell')} to {out}.")
         elif results.report.cells:
             _print(results.report, cells)
         else:
@@ -67,7 +68,7 @@ def report(
 
 def _print(report: Report, every_cell: bool) -> None:
     from sharding.analysis.metrics import METRICS
-    from sharding.analysis.report_tables import counts_line, figure, main_table
+    from sharding.analysis.report_tables import DAGGER_MEANS, counts_line, figure_of, main_table
 
     table = main_table(report)
     shell.say(f"Performance by {report.score} attempt, {report.view} scores\n")
@@ -86,12 +87,14 @@ def _print(report: Report, every_cell: bool) -> None:
     rows = []
     for cell in shown:
         spans = {m: f" ({low:.0f}–{high:.0f})" for m, (low, high) in cell.intervals.items()}
-        metrics = [figure(getattr(cell, m)) + spans.get(m, "") for m in METRICS]
+        metrics = [figure_of(cell, m, report.view) + spans.get(m, "") for m in METRICS]
         name = " ".join([cell.assistant] * every_cell + [cell.task, cell.mode, cell.setting])
         rows.append([name, *metrics, counts_line(cell.counts)])
     shell.say_table(["cell" if every_cell else "all models", *METRICS, "conversations"], rows)
     shell.say()
     shell.say("In brackets: 95% intervals from resampling instructions.")
+    if report.view == "corrected":
+        shell.say(DAGGER_MEANS)
     for note in report.notes:
         shell.say(note)
     for note, count in Counter(note for cell in shown for note in cell.notes).items():

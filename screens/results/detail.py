@@ -3,12 +3,12 @@
 from textual.content import Content
 
 from screens.results.grid import Spot
-from screens.results.shading import MUTED
+from screens.results.shading import MUTED, aligned
 from screens.text import literal, one_line
 from sharding.analysis.audit_types import Estimate
 from sharding.analysis.metrics import METRICS
-from sharding.analysis.report_tables import counts_line, figure
-from sharding.analysis.report_types import Cell, Comparison, Report
+from sharding.analysis.report_tables import DAGGER, counts_line, figure, is_uncorrected
+from sharding.analysis.report_types import Cell, Comparison, Report, View
 from sharding.conversation import Condition
 from sharding.phrases import counted
 
@@ -25,7 +25,8 @@ def extent(cell: Cell) -> str:
     return f"{cell.n:,} scored on {counted(cell.instructions, 'instruction')}"
 
 
-def describe(spot: Spot, report: Report, metric: str, *, roomy: bool) -> Content:
+def describe(spot: Spot, report: Report, metric: str, batches: str, *, roomy: bool) -> Content:
+    """`batches` is the key that leads to them."""
     if spot.cell:
         blocks = [*_cell(spot.cell, report), _modes(spot, report, metric) if roomy else []]
     elif spot.column.task is None and spot.column.mode in spot.row.retention:
@@ -33,20 +34,20 @@ def describe(spot: Spot, report: Report, metric: str, *, roomy: bool) -> Content
     elif spot.column.task is None:
         blocks = [[literal("No retention: it needs this mode and a FULL above 0.", MUTED)]]
     else:
-        blocks = [[literal("No conversations here. F8 starts a batch.", MUTED)]]
+        blocks = [[literal(f"No conversations here. {batches} starts a batch.", MUTED)]]
     gap = Content("\n\n" if roomy else "\n")
     return gap.join(Content("\n").join(block) for block in blocks if block)
 
 
 def _cell(cell: Cell, report: Report) -> list[list[Content]]:
-    metrics = [_measure(name, getattr(cell, name), cell.intervals.get(name)) for name in METRICS]
-    compared = []
+    metrics = [_metric(name, cell, name, report.view) for name in METRICS]
+    compared, mark = [], _mark(report)
     if cell.versus_full:
-        compared.append(_versus("FULL", cell.versus_full))
+        compared.append(_versus(f"FULL{mark}", cell.versus_full))
     elif cell.mode != "full":
         compared.append(_line("vs FULL", literal("no scored instruction in common", MUTED)))
     if cell.versus_simulator:
-        compared.append(_versus("simulator", cell.versus_simulator))
+        compared.append(_versus(f"simulator{mark}", cell.versus_simulator))
     # Whether a figure was corrected is its last note, and a small pane shows only the first.
     notes = sorted(cell.notes, key=lambda note: "corrected" not in note.lower())
     condition = report.conditions.get(cell.condition)
@@ -67,7 +68,7 @@ def _row_cells(spot: Spot, report: Report) -> list[Cell]:
 def _modes(spot: Spot, report: Report, metric: str) -> list[Content]:
     cells = {cell.mode: cell for cell in _row_cells(spot, report) if cell.task == spot.column.task}
     lines = [
-        _measure(mode.upper(), getattr(cells[mode], metric), cells[mode].intervals.get(metric))
+        _metric(mode.upper(), cells[mode], metric, report.view)
         for mode in report.modes
         if mode in cells
     ]
@@ -77,7 +78,8 @@ def _modes(spot: Spot, report: Report, metric: str) -> list[Content]:
 
 def _overall(spot: Spot, report: Report) -> list[list[Content]]:
     def kept(name: str, estimate: Estimate, shared: int) -> Content:
-        return _measure(name, estimate.value, (estimate.low, estimate.high) if shared > 1 else None)
+        interval = (estimate.low, estimate.high) if shared > 1 else None
+        return _measure(name, estimate.value, interval, _mark(report))
 
     tasks = [
         (cell.task, cell.versus_full.retention, cell.versus_full.instructions)
@@ -95,12 +97,24 @@ def _line(name: str, *said: Content | str) -> Content:
     return Content.assemble(one_line(name, MUTED).truncate(14, ellipsis=True, pad=True), " ", *said)
 
 
-def _measure(name: str, value: float | None, interval: tuple[float, float] | None) -> Content:
-    shown = Content.styled(f"{figure(value):>5}", "bold")
+def _mark(report: Report) -> str:
+    """For comparisons, which are never corrected."""
+    return DAGGER * (report.view == "corrected")
+
+
+def _metric(name: str, cell: Cell, metric: str, view: View) -> Content:
+    mark = DAGGER * is_uncorrected(cell, view, metric)
+    return _measure(name, getattr(cell, metric), cell.intervals.get(metric), mark)
+
+
+def _measure(
+    name: str, value: float | None, interval: tuple[float, float] | None, mark: str
+) -> Content:
+    shown = Content.styled(aligned(figure(value) + mark), "bold")
     if value is None:
         return _line(name, shown)
     bounds = f"95%: {figure(interval[0])} to {figure(interval[1])}" if interval else "no interval"
-    return _line(name, shown, literal(f"  {bounds:<20}", MUTED), _whisker(value, interval))
+    return _line(name, shown, literal(f" {bounds:<20}", MUTED), _whisker(value, interval))
 
 
 def _whisker(value: float, interval: tuple[float, float] | None) -> Content:

@@ -27,7 +27,11 @@ _FORMATS = (
 class ExportDialog(Dialog[str]):
     """Gives the path as typed, once it is written. After an error it stays open."""
 
-    BINDINGS = [Binding("ctrl+s", "write", "Write", id="export.write", tooltip="Enter does too")]
+    BINDINGS = [
+        Binding(
+            "ctrl+s", "write", "Write", id="export.write", tooltip="Write the report to this path"
+        )
+    ]
 
     def __init__(self, bench: Bench, results: Results, what: str, path: str) -> None:
         super().__init__("Export the report")
@@ -88,9 +92,8 @@ class NotesDialog(Dialog[None]):
             "n",
             "cancel",
             "Close",
-            show=False,
             id="results.close_notes",
-            tooltip="Go back to the table",
+            tooltip="Go back to the results",
         )
     ]
 

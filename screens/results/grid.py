@@ -46,14 +46,17 @@ class Spot(NamedTuple):
 class Grid(ScrollView, can_focus=True):
     ALLOW_SELECT = False
     BINDINGS = [
-        Binding("down,j", "move(1, 0)", show=False),
-        Binding("up,k", "move(-1, 0)", show=False),
-        Binding("right", "move(0, 1)", show=False),
-        Binding("left", "move(0, -1)", show=False),
-        Binding("home", "move(0, -9999)", show=False),
-        Binding("end", "move(0, 9999)", show=False),
-        Binding("pagedown", "page(1)", show=False),
-        Binding("pageup", "page(-1)", show=False),
+        Binding(key, action, name, show=False, tooltip="In the table", id=f"results.table.{id}")
+        for key, action, name, id in (
+            ("down,j", "move(1, 0)", "Next row", "down"),
+            ("up,k", "move(-1, 0)", "Previous row", "up"),
+            ("right", "move(0, 1)", "Next column", "right"),
+            ("left", "move(0, -1)", "Previous column", "left"),
+            ("home", "move(0, -9999)", "First column", "first"),
+            ("end", "move(0, 9999)", "Last column", "last"),
+            ("pagedown", "page(1)", "Page down", "page_down"),
+            ("pageup", "page(-1)", "Page up", "page_up"),
+        )
     ]
 
     @dataclass
@@ -101,6 +104,9 @@ class Grid(ScrollView, can_focus=True):
         self._measure()
         if place != (self._y, self._x):
             self.call_after_refresh(self._reveal)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return self.screen.focused is self
 
     def action_move(self, down: int, right: int) -> None:
         if self._lines:
@@ -236,7 +242,7 @@ class Grid(ScrollView, can_focus=True):
         for x, (figure, retention) in enumerate(
             zip(line.figures + line.retention, kept, strict=True)
         ):
-            mark, style = shade(retention)
+            mark, style = shade(retention.value if retention else None)
             text = marked(mark, figure) if figure else Content.styled("· ", "$foreground 30%")
             if (y, x) == (self._y, self._x):
                 text = Content(text.plain)

@@ -6,9 +6,14 @@ GUIDE = (
     "The table has a row for each model and a column for each mode and task. The taller the mark "
     "and the deeper the shade, the more performance is lost from FULL. Conversations held under "
     "other settings have rows of their own. Intervals are 95%, from resampling instructions, and "
-    "comparisons use only the instructions that both sides have."
+    "comparisons use only the instructions that both sides have. Among corrected scores, † marks "
+    "a figure that is still the machine's."
 )
-VIEWS = {"table": ("T", "Table"), "losses": ("L", "Most lost"), "plots": ("P", "Plots")}
+VIEWS = {
+    "table": ("T", "Table", "Show every model's figures, by mode and task"),
+    "losses": ("L", "Most lost", "Show the instructions on which SHARDED loses most"),
+    "plots": ("P", "Plots", "Show why the models get lost"),
+}
 
 
 def _key(key: str, action: str, name: str, tooltip: str, *, show: bool = True) -> Binding:
@@ -18,10 +23,10 @@ def _key(key: str, action: str, name: str, tooltip: str, *, show: bool = True) -
 
 KEYS: list[BindingType] = [
     _key("enter", "list", "Conversations", "List this cell's, worst first"),
-    _key("c", "open('converse')", "Converse", "Read this conversation; Enter does too"),
+    _key("c", "open('converse')", "Converse", "Read this conversation"),
     _key("a", "open('audit')", "Audit", "Check this conversation's labels"),
     _key("o", "curate", "Open in Curate", "See this instruction's shards"),
-    _key("escape", "back", "Table", "Return to the table"),
+    _key("escape", "back", "Back", "Return to the table"),
     _key("m", "metric", "Metric", "Performance, aptitude or unreliability"),
     _key("b", "attempt", "Best/last", "Score each conversation by its best or last attempt"),
     _key("v", "scores", "Scores", "Machine, audited or corrected"),
@@ -29,7 +34,7 @@ KEYS: list[BindingType] = [
     _key("x", "export", "Export", "Write HTML, LaTeX, Markdown, CSV or JSON"),
     _key("s", "starter", "Starter set", "Count its conversations, or not", show=False),
     *(
-        _key(f"{key},{key.lower()}", f"view('{view}')", name, "Show this view", show=False)
-        for view, (key, name) in VIEWS.items()
+        _key(f"{key},{key.lower()}", f"view('{view}')", name, tooltip, show=False)
+        for view, (key, name, tooltip) in VIEWS.items()
     ),
 ]

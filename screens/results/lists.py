@@ -8,7 +8,6 @@ from textual.content import Content
 from screens.results.shading import MUTED, marked, shade
 from screens.text import literal, one_line, tail
 from screens.widgets.paged_list import PagedList
-from sharding.analysis.audit_types import Estimate
 from sharding.analysis.report_tables import figure
 from sharding.analysis.report_types import Cell, Lost, Results, Run
 from sharding.phrases import counted
@@ -123,8 +122,7 @@ def _conversation(scored: Scored, width: int) -> Content:
 
 
 def _lost(lost: Lost, width: int) -> Content:
-    kept = 100 * lost.sharded / lost.full
-    mark, style = shade(Estimate(value=kept, low=kept, high=kept))
+    mark, style = shade(100 * lost.sharded / lost.full)
     return Content.assemble(
         marked(mark, figure(lost.full - lost.sharded)).stylize_before(style),
         f"{figure(lost.full):>6}{figure(lost.concat):>8}{figure(lost.sharded):>9}{lost.n:>7,}  ",

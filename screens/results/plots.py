@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 from typing import ClassVar
 
 from textual import on
@@ -9,13 +10,13 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.content import Content
-from textual.widget import Widget
 from textual.widgets import Select, Static
 from textual.worker import get_current_worker
 
 from screens.bench import Bench
 from screens.results.plots_drawing import drawn
 from screens.text import literal, one_line
+from screens.widgets.fitted import Fitted
 from sharding.analysis.charts.chart import Chart
 from sharding.analysis.report_types import Results
 from sharding.value import LicError
@@ -56,23 +57,6 @@ class _Picker(Select[int]):
         self.value = (self.position + by) % len(self.names)
 
 
-class _Canvas(Widget):
-    shown: Chart | str = ""
-
-    def draw(self, shown: Chart | str) -> None:
-        self.shown = shown
-        self.refresh(layout=True)
-
-    def render(self) -> Content:
-        return self._content(self.size.width)
-
-    def get_content_height(self, container: object, viewport: object, width: int) -> int:
-        return self._content(width).get_height(self.styles, width)  # type: ignore[arg-type]
-
-    def _content(self, width: int) -> Content:
-        return literal(self.shown) if isinstance(self.shown, str) else drawn(self.shown, width)
-
-
 class Plots(Vertical, can_focus=True):
     DEFAULT_CSS = """
     Plots > Horizontal { height: 1; }
@@ -82,7 +66,7 @@ class Plots(Vertical, can_focus=True):
     Plots:focus #plot-chart SelectCurrent { text-style: bold; background: $primary 40%; }
     Plots #plot-status { height: 1; padding: 0 1; color: $text-muted; }
     Plots > VerticalScroll { padding-left: 1; scrollbar-gutter: stable; }
-    Plots _Canvas { height: auto; }
+    Plots > VerticalScroll { scrollbar-size-vertical: 1; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(
@@ -107,24 +91,17 @@ class Plots(Vertical, can_focus=True):
         Binding(
             "k", "step('task', 1)", "Task", tooltip="Plot the next task alone", id="plots.task"
         ),
-        Binding(
-            "down",
-            "scroll_plot('down')",
-            "Scroll down",
-            show=False,
-            id="plots.down",
-            tooltip="Within a tall plot",
+        *(
+            Binding(
+                way.replace("_", ""),
+                f"scroll_plot('{way}')",
+                f"Scroll {way.replace('page_', 'a page ')}",
+                show=False,
+                id=f"plots.{way}",
+                tooltip="Within a tall plot",
+            )
+            for way in ("down", "up", "page_down", "page_up")
         ),
-        Binding(
-            "up",
-            "scroll_plot('up')",
-            "Scroll up",
-            show=False,
-            id="plots.up",
-            tooltip="Within a tall plot",
-        ),
-        Binding("pagedown", "scroll_plot('page_down')", show=False),
-        Binding("pageup", "scroll_plot('page_up')", show=False),
     ]
 
     def __init__(self, bench: Bench, *, id: str | None = None) -> None:
@@ -139,7 +116,7 @@ class Plots(Vertical, can_focus=True):
         self._model = _Picker("all models", "plot-model")
         self._task_picker = _Picker("all tasks", "plot-task")
         self._status = Static(id="plot-status")
-        self._canvas = _Canvas()
+        self._canvas = Fitted()
 
     def compose(self) -> ComposeResult:
         yield Horizontal(self._chart, self._model, self._task_picker)
@@ -154,6 +131,9 @@ class Plots(Vertical, can_focus=True):
 
     def on_show(self) -> None:
         self._update()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return self.screen.focused in self.walk_children(with_self=True)
 
     def action_step(self, name: str, by: int) -> None:
         self.query_one(f"#plot-{name}", _Picker).step(by)
@@ -181,7 +161,7 @@ class Plots(Vertical, can_focus=True):
             self._status.update("")
             return
         if self._showing != self._key():
-            self._canvas.draw("")
+            self._canvas.show(lambda _: Content())
         self._status.update("Reading the conversations…")
         if not self._working:
             self._working = True
@@ -194,7 +174,7 @@ class Plots(Vertical, can_focus=True):
 
     def _draw(self, made: Sequence[Chart], key: object) -> None:
         self._chart.offer([f"{n}/{len(made)} {chart.title}" for n, chart in enumerate(made, 1)])
-        self._canvas.draw(made[self._chart.position])
+        self._canvas.show(partial(drawn, made[self._chart.position]))
         self._showing = key
 
     async def _compute(self, results: Results) -> None:
@@ -223,7 +203,8 @@ class Plots(Vertical, can_focus=True):
             pass
         except LicError as error:
             self._status.update("")
-            self._canvas.draw(str(error))
+            complaint = literal(str(error))
+            self._canvas.show(lambda _: complaint)
             return
         finally:
             self._working = False

@@ -10,25 +10,27 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from screens.bench import Bench
+from screens.keymap import key_of
 from screens.page import Go, OpenConversation, OpenInstruction, Page, reporting, tell
 from screens.results import detail, keys
 from screens.results.dialogs import ExportDialog, NotesDialog
 from screens.results.feed import Feed, Shown
-from screens.results.grid import Grid
+from screens.results.grid import Grid, Spot
 from screens.results.lists import Conversations, MostLost
 from screens.results.plots import Plots
 from screens.results.shading import legend
 from screens.text import literal
 from sharding.analysis.metrics import METRICS
+from sharding.analysis.report_tables import view_of
 from sharding.analysis.report_types import Attempt, Results, View
+from sharding.phrases import counted
 
 Option = TypeVar("Option")
 
-_EMPTY = (
-    "No conversations yet, so no results.\n\n"
-    "F8  run a batch: FULL and SHARDED make the first comparison\n"
-    "F3  play or watch one conversation\n"
-    "F2  import instructions or logs, or add the starter set"
+_FIRST_STEPS = (
+    ("app.batches", "F8", "run a batch: FULL and SHARDED make the first comparison"),
+    ("app.converse", "F3", "play or watch one conversation"),
+    ("app.curate", "F2", "import instructions or logs, or add the starter set"),
 )
 _SIDE_BY_SIDE, _TALL = 136, 40
 _LOST = "If CONCAT is low too, suspect the shards before the model."
@@ -60,8 +62,9 @@ class ResultsScreen(Page):
 
     def body(self) -> ComposeResult:
         with Horizontal(id="bar"):
-            for view, (key, name) in keys.VIEWS.items():
-                yield Word(f"{key} {name}", name=f"view('{view}')", id=f"to-{view}")
+            for view, (key, name, _) in keys.VIEWS.items():
+                hint = literal(key_of(self, f"results.view.{view}", key), "$text-accent")
+                yield Word(hint + f" {name}", name=f"view('{view}')", id=f"to-{view}")
             yield Static(id="status")
             for action in ("attempt", "scores", "starter"):
                 yield Word(name=action, id=action, classes="toggle")
@@ -73,7 +76,6 @@ class ResultsScreen(Page):
                     yield Static(id="cell")
                 yield self.conversations
         with Vertical(id="losses") as losses:
-            losses.border_title = "Where SHARDED loses most, over the models that ran FULL too"
             losses.border_subtitle = _LOST
             yield Static(MostLost.HEADER, id="lost-header")
             yield self.lost
@@ -82,7 +84,6 @@ class ResultsScreen(Page):
         yield Word(name="notes", id="notes")
 
     def on_mount(self) -> None:
-        self.grid.border_subtitle = legend()
         self._draw()
         self.set_interval(0.25, self._draw_status)
         self.run_worker(self.feed.follow(lambda: self.is_active), group="results")
@@ -145,7 +146,8 @@ class ResultsScreen(Page):
         if (lost := self.lost.item) and lost.instruction_id:
             self.post_message(Go("curate", OpenInstruction(lost.instruction_id)))
         elif lost:
-            tell(self, f"The study has only logs of {lost.task_id}. Import it in Curate (F2).")
+            key = key_of(self, "app.curate", "F2")
+            tell(self, f"The study has only logs of {lost.task_id}. Import it in Curate ({key}).")
 
     def action_metric(self) -> None:
         self._metric = _after(self._metric, METRICS)
@@ -181,7 +183,7 @@ class ResultsScreen(Page):
             return
         parts = [literal(f"• {note}") for note in self._notes()]
         if self._view == "table" and (spot := self.grid.spot):
-            cell = detail.describe(spot, shown.results.report, self._metric, roomy=False)
+            cell = self._describe(spot, shown, roomy=False)
             if spot.cell:
                 cell += f"\n{detail.extent(spot.cell)}"
             parts.insert(
@@ -226,11 +228,14 @@ class ResultsScreen(Page):
         self._draw_cell()
         self._draw_bar()
         self._draw_view()
-        notes = self.query_one("#notes", Static)
-        notes.update(literal("  ".join(f"• {note}" for note in self._notes())))
-        notes.display = bool(self._notes())
-        notes.set_class(bool(self.feed.error), "-error")
+        line, notes = self.query_one("#notes", Static), self._notes()
+        line.update(literal(f"{counted(len(notes), 'note')}: {' • '.join(notes)}"))
+        line.display = bool(notes)
+        line.set_class(bool(self.feed.error), "-error")
         if shown := self._shown:
+            scores = view_of(shown.results.report)
+            title = f"Points lost in SHARDED · {scores} scores · fewer runs rank lower"
+            self.query_one("#losses").border_title = title
             self.lost.fill(shown.results.report.lost)
             if self.focused is None:
                 self._focus_view()
@@ -270,7 +275,10 @@ class ResultsScreen(Page):
         progress = self.feed.progress
         if self._shown is None:
             waiting = f"Reading the conversations… {progress or 0:.0%}"
-            target, said = "#empty", self.feed.error or (_EMPTY if self.feed.shown else waiting)
+            target, said = (
+                "#empty",
+                self.feed.error or (self._empty() if self.feed.shown else waiting),
+            )
         elif progress is not None:
             target, said = "#status", f"↻ {progress:.0%}"
         else:
@@ -279,10 +287,20 @@ class ResultsScreen(Page):
         if (label := self.query_one(target, Static)).content != (text := literal(said)):
             label.update(text)
 
+    def _empty(self) -> str:
+        steps = (f"{key_of(self, action, key)}  {does}" for action, key, does in _FIRST_STEPS)
+        return "\n".join(["No conversations yet, so no results.\n", *steps])
+
+    def _describe(self, spot: Spot, shown: Shown, *, roomy: bool) -> Content:
+        batches = key_of(self, "app.batches", "F8")
+        return detail.describe(spot, shown.results.report, self._metric, batches, roomy=roomy)
+
     def _draw_table(self) -> None:
         if shown := self._shown:
             self.grid.show(shown.results.report, self._metric)
-            self.grid.border_title = f"{self._metric.title()} · {_basis(shown)}"
+            self.grid.border_title = f"{self._metric.title()} · {_basis(shown, self._metric)}"
+            scores = view_of(shown.results.report, self._metric)
+            self.grid.border_subtitle = legend(corrected=scores == "corrected")
 
     def _draw_cell(self) -> None:
         if (shown := self._shown) and (spot := self.grid.spot):
@@ -291,11 +309,11 @@ class ResultsScreen(Page):
             self.set_class(beside, "-beside")
             self.set_class(not beside, "-stacked")
             self.set_class(roomy, "-roomy")
-            pane, hint = self.query_one("#detail"), "" if roomy else " · n shows more"
+            pane = self.query_one("#detail")
+            hint = "" if roomy else f" · {key_of(self, 'results.notes', 'n')} shows more"
             pane.border_title = detail.heading(spot)
             pane.border_subtitle = detail.extent(spot.cell) + hint if spot.cell else ""
-            text = detail.describe(spot, shown.results.report, self._metric, roomy=roomy)
-            self.query_one("#cell", Static).update(text)
+            self.query_one("#cell", Static).update(self._describe(spot, shown, roomy=roomy))
             self.conversations.show(spot.cell, shown.results, shown.blind)
         self.refresh_bindings()
 
@@ -303,11 +321,13 @@ class ResultsScreen(Page):
 _ACTIONS = {name[7:] for name in vars(ResultsScreen) if name.startswith("action_")}
 
 
-def _basis(shown: Shown) -> str:
+def _basis(shown: Shown, metric: str = "performance") -> str:
     """What the figures on screen rest on, which lags behind the bar while others are computed."""
     starter = " · with the starter set" * shown.choice.starter
     starter = " · starter set only" if shown.only_starter else starter
-    return f"{shown.choice.attempt} attempt · {shown.choice.view} scores{starter}"
+    return (
+        f"{shown.choice.attempt} attempt · {view_of(shown.results.report, metric)} scores{starter}"
+    )
 
 
 def _after(current: Option, options: Sequence[Option]) -> Option:

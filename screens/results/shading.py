@@ -2,29 +2,39 @@
 
 from textual.content import Content
 
-from sharding.analysis.audit_types import Estimate
+from sharding.analysis.report_tables import DAGGER, DROPS, shade_of
 
 MUTED = "$foreground 70%"
-_STEPS = ((10, "▂", 18), (25, "▄", 32), (40, "▆", 46), (60, "█", 60))
-"""From this percentage lost: the mark, and the strength of the shade."""
+_SHADES = (
+    (" ", ""),
+    ("▁", "on $error 10%"),
+    ("▂", "on $error 22%"),
+    ("▄", "on $error 34%"),
+    ("▆", "on $error 47%"),
+    ("█", "on $error 60%"),
+)
+"""Translucent, so that they suit any theme."""
 
 
-def shade(retention: Estimate | None) -> tuple[str, str]:
-    """The mark and the style. Shades are translucent, so that they suit any theme."""
-    lost = 0.0 if retention is None else 100 - round(retention.value, 1)
-    for least, mark, strength in reversed(_STEPS):
-        if lost >= least:
-            return mark, f"on $error {strength}%"
-    return " ", ""
+def shade(retention: float | None) -> tuple[str, str]:
+    """The mark and the style."""
+    return _SHADES[0 if retention is None else shade_of(retention)]
+
+
+def aligned(figure: str) -> str:
+    """A dagger hangs in the margin, so that the decimal points stay in line."""
+    return f"{figure if figure.endswith(DAGGER) else figure + ' ':>6}"
 
 
 def marked(mark: str, figure: str) -> Content:
-    return Content.assemble((mark, "$text-error"), f"{figure:>5} ")
+    return Content.assemble((mark, "$text-error"), aligned(figure))
 
 
-def legend() -> Content:
+def legend(*, corrected: bool) -> Content:
     steps = (
-        marked(mark, f"{least}%+").stylize_before(f"$text on $error {n}%")
-        for least, mark, n in _STEPS
+        marked(mark, f"{least}%+").stylize_before(f"$text {style}")
+        for least, (mark, style) in zip(DROPS, _SHADES[1:], strict=True)
     )
+    if corrected:
+        return Content.assemble(f"{DAGGER} not corrected", (" · lost from FULL ", MUTED), *steps)
     return Content.assemble(("performance lost from FULL ", MUTED), *steps)

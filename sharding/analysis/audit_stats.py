@@ -13,12 +13,13 @@ from sharding.analysis.audit_types import (
     Effect,
     Group,
     LabelQuality,
+    Performance,
     Place,
     Progress,
     Question,
     Rate,
 )
-from sharding.analysis.corrected import FEW_CONVERSATIONS, correct, differences
+from sharding.analysis.corrected import FEW_CONVERSATIONS, Difference, correct, differences
 from sharding.analysis.intervals import Cluster, korn_graubard
 from sharding.analysis.measured import Finding, findings, first_commits, measured_labels, weights
 from sharding.conversation import LABELS
@@ -81,6 +82,19 @@ def audit_stats(audited: Sequence[Audited], groups: Sequence[Group]) -> AuditSta
         overall=correct(sample, groups).but(assistant="", task="", mode="", condition_id=""),
         groups=tuple(correct(sample, [group]) for group in groups),
         notes=tuple(_notes(audited, progress)),
+        pooled=_pooled(sample, groups),
+    )
+
+
+def _pooled(sample: Sequence[Difference], groups: Sequence[Group]) -> tuple[Performance, ...]:
+    """Across assistants, since a sample is often too thin for each on its own."""
+    pools: dict[tuple[str, str], list[Group]] = defaultdict(list)
+    for group in groups:
+        pools[group.task, group.mode].append(group)
+    return tuple(
+        correct(sample, pool).but(task=task, mode=mode)
+        for (task, mode), pool in sorted(pools.items())
+        if 1 < len(pool) < len(groups)
     )
 
 

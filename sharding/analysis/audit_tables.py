@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from sharding.analysis.audit_types import AuditStats, Estimate, Performance, Place
-from sharding.analysis.pooled import SampleStats
 from sharding.phrases import counted
 
 NONE = "-"
@@ -133,7 +132,7 @@ def agreement(stats: AuditStats) -> Table:
     )
 
 
-def performance(stats: SampleStats) -> Table:
+def performance(stats: AuditStats) -> Table:
     names = [f"{group.assistant} · {group.task} · {group.mode}" for group in stats.groups]
     uses = Counter(names)
     cells = [
@@ -164,7 +163,7 @@ def performance(stats: SampleStats) -> Table:
     )
 
 
-def tables(stats: SampleStats) -> list[Table]:
+def tables(stats: AuditStats) -> list[Table]:
     return [
         rates(stats),
         performance(stats),

@@ -174,3 +174,5 @@ class AuditStats(Value):
     groups: tuple[Performance, ...]
     notes: tuple[str, ...]
     """Plain sentences about the sample as a whole."""
+    pooled: tuple[Performance, ...]
+    """One for each task and mode that has several cells, unless that is the whole population."""

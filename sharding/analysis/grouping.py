@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sharding.analysis.report_types import Run
 from sharding.conversation import Condition
 from sharding.curation.gradual import is_variant
+from sharding.phrases import flat
 from sharding.value import digest
 
 _USERS = {"person": "played by a person", "mixed": "person and simulator", "fixed": "fixed order"}
@@ -131,7 +132,7 @@ def _say(name: str, value: object) -> str:
     if value in (None, ""):
         return f"no {shown}"
     if name == "system":
-        text = " ".join(str(value).split())
+        text = flat(str(value))
         return f'{shown} "{text}"' if len(text) <= 24 else f'{shown} "{text[:24]}…" {_tag(value)}'
     return f"{shown} {value:g}" if isinstance(value, float) else f"{shown} {value}"
 

@@ -16,6 +16,7 @@ from sharding.analysis.metrics import (
     overall_retention,
     summarise,
 )
+from sharding.analysis.report_tables import DAGGER, is_uncorrected
 from sharding.analysis.report_types import (
     Attempt,
     Cell,
@@ -28,6 +29,7 @@ from sharding.analysis.report_types import (
     View,
 )
 from sharding.conversation import Condition
+from sharding.phrases import counted
 from sharding.simulation.modes import MODES
 from sharding.value import digest
 
@@ -61,10 +63,10 @@ def report(
     made = single.cells(on_progress)
     several = Counter(line for line, _ in {(key.line, key.assistant) for key in cells})
     notes = _notes(cells, view)
-    if uncorrected := sum(_NOT_CORRECTED in cell.notes for cell in made):
+    if uncorrected := sum(is_uncorrected(cell, view) for cell in made):
         notes += (
             f"{uncorrected:,} of {len(made):,} cells still hold the machine's performance, "
-            "since no audited sample stands for them. Their own notes say so.",
+            f"since no audited sample stands for them. Tables mark them {DAGGER}.",
         )
     return Results(
         Report(
@@ -236,6 +238,7 @@ class _Table:
         note = f"Corrected by {audit.audited} audited; the machine gave {cell.performance:.1f}."
         return cell.but(
             performance=figure.value,
+            corrected=True,
             intervals=cell.intervals | {"performance": (figure.low, figure.high)},
             notes=(*cell.notes, *filter(None, [note, audit.note])),
         )
@@ -268,7 +271,7 @@ def _cell_notes(cell: Cell, runs: Sequence[Run]) -> tuple[str, ...]:
         notes.append(f"Too few instructions to trust an interval: under {_FEW_INSTRUCTIONS}.")
     if cell.versus_full and cell.versus_full.instructions < cell.instructions:
         shared = cell.versus_full.instructions
-        notes.append(f"Compared with FULL on the {shared} instructions that they share.")
+        notes.append(f"Compared with FULL on the {counted(shared, 'instruction')} that they share.")
     if len(models := sorted({run.other_models for run in runs})) > 1:
         notes.append(f"Its logs differ in their other models: {'; '.join(models)}.")
     return tuple(notes)

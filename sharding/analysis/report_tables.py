@@ -2,7 +2,13 @@
 
 from typing import NamedTuple
 
-from sharding.analysis.report_types import Cell, Counts, Report, Row
+from sharding.analysis.report_types import Cell, Counts, Report, Row, View
+
+DAGGER = "†"
+"""Follows a figure of the machine's where it stands among corrected ones."""
+DAGGER_MEANS = f"{DAGGER} Not corrected: the machine's figure."
+DROPS = (5, 15, 30, 45, 60)
+"""The percentage of FULL lost at which each shade begins."""
 
 
 class Line(NamedTuple):
@@ -31,17 +37,38 @@ def main_table(report: Report, metric: str = "performance") -> MainTable:
     used = {(mode, task) for _, mode, task in at}
     columns = [(m, t) for m in report.modes for t in report.tasks if (m, t) in used]
     compared = [m for m in report.modes if any(m in row.retention for row in report.rows)]
-    lines = []
+    view, lines = view_of(report, metric), []
     for row in (*report.rows, *report.pooled_rows):
         cells = [at.get((row.id, mode, task)) for mode, task in columns]
-        figures = ["" if cell is None else figure(getattr(cell, metric)) for cell in cells]
-        kept = [figure(row.retention[m].value) if m in row.retention else "" for m in compared]
+        figures = [figure_of(cell, metric, view) if cell else "" for cell in cells]
+        retention = map(row.retention.get, compared)
+        kept = [figure(of.value) + DAGGER * (view == "corrected") if of else "" for of in retention]
         lines.append(Line(row, row in report.pooled_rows, cells, figures, kept))
     return MainTable(columns, compared, lines)
 
 
 def figure(value: float | None) -> str:
     return "–" if value is None else f"{value:.1f}"
+
+
+def view_of(report: Report, metric: str | None = None) -> View:
+    """The scores that a table rests on. Only one of performance can hold corrected ones."""
+    return "machine" if report.view == "corrected" and metric != "performance" else report.view
+
+
+def is_uncorrected(cell: Cell, view: View, metric: str = "performance") -> bool:
+    """Whether a figure could be taken for a corrected one, and is not."""
+    corrected = cell.corrected and metric == "performance"
+    return view == "corrected" and not corrected and getattr(cell, metric) is not None
+
+
+def figure_of(cell: Cell, metric: str, view: View) -> str:
+    return figure(getattr(cell, metric)) + DAGGER * is_uncorrected(cell, view, metric)
+
+
+def shade_of(retention: float) -> int:
+    """From 0, no loss, to the number of DROPS. It goes by the retention as printed."""
+    return sum(100 - round(retention, 1) >= drop for drop in DROPS)
 
 
 def counts_line(counts: Counts) -> str:

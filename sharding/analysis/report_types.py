@@ -101,6 +101,8 @@ class Cell(Value):
     versus_simulator: Comparison | None = None
     """For a cell in which a person wrote user turns."""
     notes: tuple[str, ...] = ()
+    corrected: bool = False
+    """Whether an audited sample has corrected `performance`. It corrects no other figure."""
 
 
 class Row(Value):

@@ -13,6 +13,7 @@ from sharding.conversation import ATTEMPT, Conversation, Evaluation, Extraction,
 from sharding.corrections import Corrector
 from sharding.instruction import Instruction
 from sharding.labels import Kind, Label, about, outcome, standing, votes
+from sharding.phrases import flat, shortened
 from sharding.tasks import get_task
 from sharding.tasks.base import Scoring, Task, extraction_at
 from sharding.value import LicError, Span
@@ -225,5 +226,4 @@ def _moves(conversation: Conversation, turns: Sequence[Turn], turn: Turn, score:
 
 
 def _quote(text: str) -> str:
-    text = " ".join(text.split())
-    return f'"{text}"' if len(text) <= _QUOTED else f'"{text[: _QUOTED - 1]}…"'
+    return f'"{shortened(flat(text), _QUOTED)}"'

@@ -18,6 +18,7 @@ _HEADER = (
     "score",
     "view",
     "notes",
+    "corrected",
 )
 
 
@@ -41,6 +42,7 @@ def _row(report: Report, cell: Cell) -> list[object]:
         report.score,
         report.view,
         " ".join(cell.notes),
+        cell.corrected,
     ]
 
 

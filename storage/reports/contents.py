@@ -4,10 +4,18 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sharding.analysis.audit_tables import Table
-from sharding.analysis.audit_types import Estimate
+from sharding.analysis.audit_types import AuditStats, Estimate
 from sharding.analysis.metrics import METRICS
-from sharding.analysis.pooled import SampleStats
-from sharding.analysis.report_tables import counts_line, figure, main_table
+from sharding.analysis.report_tables import (
+    DAGGER,
+    DAGGER_MEANS,
+    counts_line,
+    figure,
+    figure_of,
+    main_table,
+    shade_of,
+    view_of,
+)
 from sharding.analysis.report_types import Cell, Report
 from sharding.phrases import flat
 from sharding.visible import visible
@@ -20,8 +28,6 @@ MEANINGS = {
 }
 RETENTION = "Retention"
 SHADING = "Darker cells lose more against FULL."
-DROPS = (5, 15, 30, 45, 60)
-"""The percentage of FULL lost at which each shade begins."""
 
 
 class Figure(NamedTuple):
@@ -60,21 +66,25 @@ def grid(report: Report, metric: str) -> Grid:
             for cell, text in zip(line.cells, line.figures, strict=True)
         ]
         figures += [
-            Figure(figure(kept.value), _shade(kept), _spread(kept)) if kept else Figure("")
-            for kept in map(line.row.retention.get, compared)
+            Figure(text, _shade(kept), _spread(kept)) if kept else Figure("")
+            for kept, text in zip(
+                map(line.row.retention.get, compared), line.retention, strict=False
+            )
         ]
         lines.append(GridLine(line.name, line.pooled, figures))
     columns = [(mode.upper(), task) for mode, task in table.columns]
-    caption = f"{MEANINGS[metric]} {basis(report)}"
+    caption = f"{MEANINGS[metric]} {basis(report, metric)}"
     if compared:
         caption += " Retention is the percentage of FULL that a mode keeps, averaged over tasks."
+    if any(DAGGER in of.text for line in lines for of in line.figures):
+        caption += f" {DAGGER_MEANS}"
     return Grid(
         metric.title(), caption, columns + [(RETENTION, m.upper()) for m in compared], lines
     )
 
 
-def basis(report: Report) -> str:
-    return f"{report.view.title()} scores, by the {report.score} attempt."
+def basis(report: Report, metric: str | None = "performance") -> str:
+    return f"{view_of(report, metric).title()} scores, by the {report.score} attempt."
 
 
 def listed_cells(report: Report) -> list[tuple[str, Cell]]:
@@ -99,13 +109,15 @@ def metrics(report: Report) -> Table:
     rows = [
         (
             *_place(name, cell),
-            *(_with(figure(getattr(cell, m)), _between(cell, m)) for m in METRICS),
+            *(_with(figure_of(cell, m, view_of(report, m)), _between(cell, m)) for m in METRICS),
             _with(figure(kept.value), _spread(kept)) if (kept := _kept(cell)) else "",
         )
         for name, cell in listed_cells(report)
     ]
-    header = ("Assistant", "Mode", "Task", *map(str.title, METRICS), RETENTION)
-    return Table("Metrics", header, rows, "With 95% intervals from resampling instructions.")
+    mark = DAGGER * (report.view == "corrected")
+    others = (name + mark for name in ("Aptitude", "Unreliability", RETENTION))
+    caption = "With 95% intervals from resampling instructions." + f" {DAGGER_MEANS}" * bool(mark)
+    return Table("Metrics", ("Assistant", "Mode", "Task", "Performance", *others), rows, caption)
 
 
 def counts(report: Report) -> Table:
@@ -134,11 +146,11 @@ def most_lost(report: Report, limit: int = 15) -> Table:
         "Where the models get most lost",
         ("Instruction", "Task", "FULL", "CONCAT", "SHARDED", "Sharded runs"),
         rows,
-        "A low CONCAT score points at the shards rather than at the model.",
+        f"{basis(report, None)} A low CONCAT score points at the shards rather than at the model.",
     )
 
 
-def leading_audit(study: Study) -> SampleStats | None:
+def leading_audit(study: Study) -> AuditStats | None:
     sample = study.samples.most_audited()
     return study.samples.stats(sample.id) if sample else None
 
@@ -153,7 +165,7 @@ def one_line(text: str) -> str:
 
 
 def _all_figures(texts: Sequence[str]) -> bool:
-    return set("".join(texts).replace(" to ", "")) <= set("0123456789.,%/()–-· ")
+    return set("".join(texts).replace(" to ", "")) <= set(f"0123456789.,%/()–-· {DAGGER}")
 
 
 def _place(name: str, cell: Cell) -> tuple[str, str, str]:
@@ -165,7 +177,7 @@ def _kept(cell: Cell) -> Estimate | None:
 
 
 def _shade(kept: Estimate | None) -> int:
-    return sum(100 - kept.value >= drop for drop in DROPS) if kept else 0
+    return shade_of(kept.value) if kept else 0
 
 
 def _between(cell: Cell, metric: str) -> str:

@@ -35,6 +35,7 @@ _SPECIAL = {
     "”": r"\textquotedblright{}",
     "‘": r"\textquoteleft{}",
     "’": r"\textquoteright{}",
+    "†": r"\textsuperscript{\dag}",
     "…": r"\dots{}",
     "·": r"\textperiodcentered{}",
 }

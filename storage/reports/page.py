@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from sharding.analysis import audit_tables
 from sharding.analysis.methods import methods
 from sharding.analysis.metrics import METRICS
-from sharding.analysis.report_tables import counts_line, figure
+from sharding.analysis.report_tables import DROPS, counts_line, figure
 from sharding.analysis.report_types import Results
 from sharding.phrases import counted
 from sharding.value import now
@@ -30,6 +30,7 @@ def write_page(file: TextIO, study: Study, results: Results) -> None:
     )
     environment.globals.update(
         contents=contents,
+        drops=DROPS,
         plot=plot,
         figure=figure,
         counts_line=counts_line,

@@ -5,8 +5,8 @@ from contextlib import asynccontextmanager
 import pytest
 
 from lic_tui.app import LicApp
+from screens.help import actions_of
 from screens.results.shading import shade
-from sharding.analysis.audit_types import Estimate
 from sharding.analysis.sampling import Design
 from sharding.simulation.plan import Experiment
 from sharding.value import LicError
@@ -60,10 +60,11 @@ async def studied(bench):
 
 
 @pytest.mark.parametrize(
-    ("kept", "mark"), [(120, " "), (90.1, " "), (90, "▂"), (75, "▄"), (60, "▆"), (0, "█")]
+    ("kept", "mark"),
+    [(120, " "), (95.1, " "), (95.04, "▁"), (85, "▂"), (70, "▄"), (55, "▆"), (0, "█")],
 )
 def test_the_mark_grows_with_the_loss(kept, mark):
-    assert shade(Estimate(value=kept, low=0, high=200))[0] == mark
+    assert shade(kept)[0] == mark
 
 
 async def test_an_empty_screen_says_what_to_do_and_ignores_its_keys(bench):
@@ -86,7 +87,11 @@ async def test_the_table_follows_the_metric_the_attempt_and_the_scores(studied):
         await pilot.click("#scores")
         await sees(pilot, "last attempt · audited scores")
         await pilot.press("v")
+        await sees(pilot, "Aptitude · best attempt · machine scores")
+        await pilot.press("m", "m")
         await sees(pilot, "best attempt · corrected scores")
+        await sees(pilot, "▆ 50.0†")
+        await sees(pilot, "† not corrected")
         await sees(pilot, "Not corrected")
         await pilot.press("n")
         await sees(pilot, "Too few runs")
@@ -220,3 +225,31 @@ async def test_an_export_asks_before_replacing_and_keeps_a_refused_path(studied,
         await pilot.press("y")
         await until(lambda: len(pilot.app.screen_stack) == 1, pilot)
     assert "sharded" in target.read_text(encoding="utf-8")
+
+
+async def test_hints_name_remapped_keys_and_the_table_moves_by_them(bench):
+    bench.settings.keys.update(
+        {
+            "app.batches": "f7",
+            "results.notes": "i",
+            "results.view.plots": "g",
+            "results.table.left": "h",
+        }
+    )
+    async with results(bench, "f7  run a batch") as pilot:
+        await add_logs(bench, log("m", "full", 1), log("m", "sharded", 0))
+        await sees(pilot, "i shows more")
+        await sees(pilot, "g Plots")
+        await pilot.press("h")
+        await sees(pilot, "m · FULL · math")
+
+
+async def test_the_palette_offers_only_the_actions_of_the_view_on_show(studied):
+    def offered():
+        return {action.title for action in actions_of(pilot.app.screen) if action.available}
+
+    async with results(studied, "▆ 50.0") as pilot:
+        assert "Next row" in offered() and "Previous plot" not in offered()
+        await pilot.press("p")
+        await until(lambda: "Previous plot" in offered(), pilot)
+        assert "Next row" not in offered()

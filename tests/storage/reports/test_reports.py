@@ -19,6 +19,7 @@ from storage.reports.contents import one_line
 from storage.reports.examples import examples
 from storage.results import results
 from storage.study import Study
+from tests.command import lic
 from tests.sampled import audit, conversation, store
 
 SCRIPT = '"><script>alert(1)</script><img src=x onerror=alert(1)>'
@@ -225,3 +226,53 @@ def test_marks_are_in_proportion_and_unknown_values_have_none(kind):
     sizes = [bar.width for bar in drawn.bars] or [drawn.points[-1].y - p.y for p in drawn.points]
     assert [size / sizes[0] for size in sizes] == pytest.approx([1, 2, 0])
     assert [path.count("M") for path in drawn.paths] == ([2] if kind == "lines" else [])
+
+
+@pytest.fixture
+def half_corrected(study):
+    """The audit stands for SHARDED, and not for FULL."""
+    store(study, runs())
+    for item in study.samples.items(study.samples.draw(Design(modes=("sharded",)), "ana").id):
+        audit(study, item.conversation_id, "ana")
+    return study
+
+
+@pytest.mark.parametrize(
+    ("suffix", "row", "legend"),
+    [
+        (".md", r"\| m \| 100.0† \| 25.0 \| 25.0† \|", "† Not corrected"),
+        (".html", r"(?s)>100.0†<small>.*?>25.0<small>.*?>25.0†<small>", "† Not corrected"),
+        (".tex", r"m & 100.0\S+dag} & \S+25.0 & \S+25.0\S+dag}", r"\dag} Not corrected"),
+    ],
+)
+def test_a_figure_that_was_not_corrected_is_marked(half_corrected, suffix, row, legend):
+    text = written(half_corrected, suffix, view="corrected")
+    assert re.search(row, text) and legend in text
+    assert not re.search(r"†|\\dag", written(half_corrected, suffix))
+
+
+def test_tables_that_no_audit_corrects_are_not_called_corrected(half_corrected):
+    captions = re.findall(
+        r"caption\{(\w+)\..*? (\w+) scores", written(half_corrected, ".tex", view="corrected")
+    )
+    assert captions == [
+        ("Performance", "Corrected"),
+        ("Aptitude", "Machine"),
+        ("Unreliability", "Machine"),
+    ]
+
+
+def test_csv_and_json_say_which_cells_are_corrected(half_corrected):
+    rows = csv.DictReader(written(half_corrected, ".csv", view="corrected").splitlines())
+    assert [(r["performance"], r["corrected"]) for r in rows] == [
+        ("100.0", "False"),
+        ("25.0", "True"),
+    ]
+    cells = json.loads(written(half_corrected, ".json", view="corrected"))["cells"]
+    assert [cell["corrected"] for cell in cells] == [False, True]
+
+
+def test_the_command_marks_what_was_not_corrected(half_corrected):
+    printed = lic("report", "--view", "corrected", "--db", half_corrected.path).stdout
+    assert re.search(r"m +100.0† +25.0 +25.0†", printed) and "† Not corrected" in printed
+    assert re.search(r"math full +100.0† ", printed)

@@ -1,22 +1,25 @@
 """The transcript with one question in focus, and the panes beside it."""
 
+from functools import partial
+
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
-from textual.widgets import Input, Static
+from textual.widgets import Input
 
 from screens.audit import wording
+from screens.audit.hints import Hints, key_for
+from screens.audit.keys import READ
 from screens.audit.queues import Item, Queue
 from screens.audit.sitting import Sitting
 from screens.page import reporting
 from screens.text import literal, one_line, tail
+from screens.widgets.fitted import Fitted
 from screens.widgets.paged_list import PagedList
 from screens.widgets.transcript import FOLD_KEYS, SCROLL_KEYS, Transcript
 from sharding.analysis.suspects import Suspect
 from sharding.answers import FINE
-
-_BORDERS = 2
 
 
 class FocusedTranscript(Transcript, inherit_bindings=False):
@@ -53,7 +56,7 @@ class Desk(Vertical):
     def __init__(self) -> None:
         super().__init__()
         self.transcript = FocusedTranscript(id="transcript")
-        self._question = Static(id="question")
+        self._question = Hints(id="question")
 
     def compose(self) -> ComposeResult:
         yield self.transcript
@@ -66,7 +69,7 @@ class Desk(Vertical):
         transcript.go_to(sitting.question.turn or len(conversation.turns))
         transcript.border_title = wording.title(sitting)
         transcript.border_subtitle = wording.subtitle(sitting)
-        self._question.update(wording.question(sitting, suspect, annotator))
+        self._question.update(wording.question(self, sitting, suspect, annotator))
         self._question.border_title = wording.steps(sitting)
         left = f"{len(sitting.open)} open" if sitting.sampled else ""
         self._question.border_subtitle = "adjudicating" if sitting.adjudicating else left
@@ -77,47 +80,67 @@ class Reference(Vertical):
 
     def __init__(self) -> None:
         super().__init__()
-        self._sitting: Sitting | None = None
-        self._shards, self._definitions = Static(), Static(id="definitions")
-        self._definitions.border_title = "Labels"
+        self._shards = Fitted()
         self.scroll = VerticalScroll(self._shards, id="shards")
         self.scroll.border_title = "Shards"
 
     def compose(self) -> ComposeResult:
         yield self.scroll
-        yield self._definitions
+        definitions = Fitted(partial(wording.definitions, self), id="definitions")
+        definitions.border_title = "Labels"
+        yield definitions
 
     def show(self, sitting: Sitting) -> None:
-        self._sitting = sitting
-        self._shards.update(wording.shards(sitting, self.size.width - _BORDERS - 1))
+        self._shards.show(partial(wording.shards, self, sitting))
 
-    def on_show(self) -> None:
-        self.on_resize()
 
-    def on_resize(self) -> None:
-        self._definitions.update(wording.definitions(self.size.width - _BORDERS))
-        if self._sitting:
-            self.show(self._sitting)
+class Entries(PagedList[Item]):
+    BINDINGS = [READ]
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return action != "read" or (self.screen.focused is self and self.current is not None)
+
+    def action_read(self) -> None:
+        self.action_select()
 
 
 class QueuePane(Vertical):
+    BINDINGS = [
+        Binding(
+            "enter,escape",
+            "to_list",
+            "To the list",
+            priority=True,
+            id="audit.end_search",
+            tooltip="Keep the search, and move in what it found",
+        ),
+    ]
+
     def __init__(self, queue: Queue) -> None:
         super().__init__()
         self.queue = queue
-        self.search = Input(placeholder="/ search ids and text", compact=True)
-        self.filters = Static(id="filters")
-        self.entries = PagedList(self._fetch, self._draw, row_height=2)
+        self.search = Input(compact=True)
+        self.filters = Hints(id="filters")
+        self.entries = Entries(self._fetch, self._draw, row_height=2)
 
     def compose(self) -> ComposeResult:
+        self.search.placeholder = f"{key_for(self, 'audit.search')} search ids and text"
         yield self.search
         yield self.filters
         yield self.entries
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return self.screen.focused is self.search
+
+    def action_to_list(self) -> None:
+        self.screen.set_focus(self.entries)
 
     def show(self, queue: Queue) -> None:
         if queue is not self.queue:
             self.queue, self.entries.current = queue, None
         self.border_title = one_line(queue.title)
-        self.border_subtitle = f"{queue.held_back} held back: blind" if queue.held_back else ""
+        held_back = f"{queue.held_back:,} held back: blind"
+        self.border_subtitle = held_back if queue.held_back else queue.legend
         self.entries.reload(queue.current.seq if queue.current else None)
 
     def _fetch(

@@ -13,24 +13,32 @@ from textual.widgets import Button, Input, OptionList
 from screens.bench import Bench
 from screens.dialogs import Dialog
 from screens.text import one_line
+from screens.widgets.transcript_text import label_name
 from sharding.conversation import LABELS
+from sharding.phrases import counted
 from sharding.visible import visible
 from storage.conversations import OUTCOMES, ConversationFilter
 
 
 class NoteDialog(Dialog[str]):
     AUTO_FOCUS = "Input"
+    BINDINGS = [
+        Binding(
+            "enter", "save", "Save", priority=True, id="audit.save_note", tooltip="Keep this note"
+        )
+    ]
 
     def __init__(self, heading: str, note: str) -> None:
         super().__init__(heading)
         self._note = note
 
     def body(self) -> ComposeResult:
-        hint = "Enter saves; an empty note removes yours"
+        hint = "An empty note removes yours"
         yield Input(visible(self._note), hint, compact=True, select_on_focus=False)
 
-    def on_input_submitted(self, event: Input.Submitted) -> None:
-        self.dismiss(self._note if event.value == visible(self._note) else event.value.strip())
+    def action_save(self) -> None:
+        typed = self.query_one(Input).value
+        self.dismiss(self._note if typed == visible(self._note) else typed.strip())
 
 
 class Ticks(OptionList):
@@ -52,7 +60,9 @@ class Ticks(OptionList):
         self.replace_option_prompt_at_index(event.option_index, self._line(value))
 
     def _line(self, value: str) -> Content:
-        return Content("[x] " if value in self.ticked else "[ ] ") + one_line(value)
+        return Content("[x] " if value in self.ticked else "[ ] ") + one_line(
+            label_name(value) if value in LABELS else value
+        )
 
 
 class FilterDialog(Dialog[ConversationFilter]):
@@ -64,6 +74,8 @@ class FilterDialog(Dialog[ConversationFilter]):
         scrollbar-size-vertical: 1;
     }
     FilterDialog Ticks:focus { border: heavy $primary; }
+    FilterDialog #assistants { row-span: 2; }
+    FilterDialog Ticks:blur > .option-list--option-highlighted { background: transparent; }
     """
     AUTO_FOCUS = "Ticks"
     BINDINGS = [
@@ -79,7 +91,7 @@ class FilterDialog(Dialog[ConversationFilter]):
     ]
 
     def __init__(self, bench: Bench, where: ConversationFilter) -> None:
-        super().__init__("Filters · space ticks, tab goes to the next list")
+        super().__init__("Filters · tab goes to the next list")
         facets = bench.study.conversations.facets()
         self._where = where
         self._facets = {
@@ -99,6 +111,7 @@ class FilterDialog(Dialog[ConversationFilter]):
         with Horizontal(classes="buttons"):
             yield Button("Apply", "primary", compact=True, action="screen.apply")
             yield Button("Clear all", compact=True, action="screen.clear")
+            yield Button("Cancel", compact=True, action="screen.cancel")
 
     def action_apply(self) -> None:
         ticked: dict[str, Any] = {str(x.id): x.ticked for x in self.query(Ticks)}
@@ -111,6 +124,16 @@ class FilterDialog(Dialog[ConversationFilter]):
 class SampleDialog(Dialog[str]):
     DEFAULT_CSS = "SampleDialog OptionList { max-height: 16; }"
     AUTO_FOCUS = "OptionList"
+    BINDINGS = [
+        Binding(
+            "enter",
+            "take",
+            "Pick",
+            priority=True,
+            id="audit.take_sample",
+            tooltip="Work on the sample under the cursor",
+        )
+    ]
 
     def __init__(self, bench: Bench) -> None:
         super().__init__("Samples")
@@ -123,9 +146,12 @@ class SampleDialog(Dialog[str]):
             mine = self._bench.study.samples.items(sample.id, me)
             done = sum(me in item.committed_by for item in mine)
             kind = "blind" if sample.blind else "not blind"
-            said = f"{sample.name} · {sample.size} conversations · {kind}"
+            said = f"{sample.name} · {counted(sample.size, 'conversation')} · {kind}"
             lines.append(one_line(f"{said} · {done} of my {len(mine)} done"))
         yield OptionList(*lines, compact=True)
+
+    def action_take(self) -> None:
+        self.query_one(OptionList).action_select()
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         self.dismiss(self._samples[event.option_index].id)

@@ -13,6 +13,13 @@ GUIDE = (
     "it, and the machine's labels are kept beside yours."
 )
 VIEWS = {"suspects": "S", "samples": "R", "browse": "B", "disputes": "D", "stats": "T"}
+_HOLDS = {
+    "suspects": "the likely errors",
+    "samples": "my share of a random sample",
+    "browse": "every conversation",
+    "disputes": "where annotators differ",
+    "stats": "a sample's error rates and corrected scores",
+}
 
 
 def _key(key: str, action: str, name: str, tooltip: str, *, show: bool = False) -> Binding:
@@ -26,7 +33,6 @@ def _key(key: str, action: str, name: str, tooltip: str, *, show: bool = False) 
 _KEYS = [
     _key("c", "commit", "Commit", "Hand in my answers, and see the machine's", show=True),
     _key("enter", "go_on", "Next", "Go on to the next conversation", show=True),
-    _key("enter", "read", "Open", "Work on the item under the cursor", show=True),
     _key("t", "take_fix", "Fix", "Take the offered fix and move on", show=True),
     _key("a", "agree", "Agree", "Confirm what is shown and move on", show=True),
     _key("f", "all_fine", "All fine", "One whole shard, fitting and not distorted", show=True),
@@ -48,12 +54,18 @@ _KEYS = [
     _key("v", "whole", "Valid overall", "Go to the question about the whole conversation"),
     _key("l", "list", "List", "Go to the queue", show=True),
     _key("escape", "leave", "Turn", "Go back to the turn in focus", show=True),
-    _key("slash", "search", "Search", "Find conversations by id or text"),
-    _key("F", "filter", "Filter", "By task, model, mode, label and outcome"),
-    _key("d", "draw", "Draw a sample", "Freeze a new random sample"),
-    _key("p", "choose", "Pick a sample", "Work on another sample"),
+    _key("slash", "search", "Search", "Find conversations by id or text", show=True),
+    _key("F", "filter", "Filter", "By task, model, mode, label and outcome", show=True),
+    _key("d", "draw", "Draw a sample", "Draw and freeze a new random sample", show=True),
+    _key("p", "choose", "Pick a sample", "Work on another sample", show=True),
     _key("r", "reload", "Reload", "Look again, after imports, runs or colleagues' work"),
-    *(_key(key, f"view('{view}')", view.title(), "Show this view") for view, key in VIEWS.items()),
+    *(
+        _key(key, f"view('{view}')", view.title(), f"Show {_HOLDS[view]}")
+        for view, key in VIEWS.items()
+    ),
 ]
 BINDINGS: list[BindingType] = [*_KEYS]
+# Textual drops all of a node's bindings of a key when one is remapped, so this is the list's own.
+READ = _key("enter", "read", "Open", "Work on the item under the cursor", show=True)
+BY_ID = {str(key.id): key for key in (*_KEYS, READ)}
 ACTIONS = {key.action.partition("(")[0] for key in _KEYS}

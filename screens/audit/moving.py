@@ -71,10 +71,7 @@ class Moving(Views):
         self._next_item()
 
     def action_go_on(self) -> None:
-        if self.focused is self.pane.search:
-            self.set_focus(self.pane.entries)
-        else:
-            self.action_skip()
+        self.action_skip()
 
     def action_back(self) -> None:
         step = self._trail.pop()
@@ -101,10 +98,7 @@ class Moving(Views):
         self.bring(self.desk if self.front is self.reference else self.reference)
 
     def action_leave(self) -> None:
-        if self.focused is self.pane.search:
-            self.set_focus(self.pane.entries)
-        else:
-            self.bring(self.desk)
+        self.bring(self.desk)
 
     def action_search(self) -> None:
         self.bring(self.pane)

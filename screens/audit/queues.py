@@ -1,6 +1,6 @@
 """The lists that Audit works through. None of them gives away what awaits a blind audit."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from screens.bench import Bench
@@ -8,6 +8,7 @@ from screens.widgets.searching import tally
 from screens.widgets.transcript_text import QUESTION_NAMES
 from sharding.analysis.suspects import Suspect
 from sharding.labels import WHOLE, Kind
+from sharding.phrases import counted
 from storage.conversations import EVERY_CONVERSATION, ConversationEntry, ConversationFilter
 from storage.disputes import find_disputes
 from storage.matches import Matches
@@ -36,8 +37,18 @@ class Item:
 class Queue:
     """A list that is held in memory. Items keep their place when they are done."""
 
-    def __init__(self, bench: Bench, title: str, empty: str, items: Iterable[Item] = ()) -> None:
-        self.bench, self.title, self.empty = bench, title, empty
+    legend = ""
+
+    def __init__(
+        self,
+        bench: Bench,
+        title: str,
+        empty: str,
+        items: Iterable[Item] = (),
+        offers: Sequence[str] = (),
+    ) -> None:
+        """With no items, it says `empty` and offers the actions whose ids are in `offers`."""
+        self.bench, self.title, self.empty, self.offers = bench, title, empty, offers
         self.items = list(items)
         for seq, item in enumerate(self.items):
             item.seq = seq
@@ -57,8 +68,8 @@ class Queue:
             entries = {entry.id: entry for entry in self.bench.study.conversations.page(where)}
             for item in unnamed:
                 entry = entries[item.conversation_id]
-                turns = f"{entry.turn_count} turn{'s' * (entry.turn_count != 1)}"
-                item.name, item.detail = entry.task_id, item.detail or f"{entry.mode} · {turns}"
+                facts = (item.detail, entry.mode, counted(entry.turn_count, "turn"))
+                item.name, item.detail = entry.task_id, " · ".join(filter(None, facts))
         return found
 
     def following(self) -> Item | None:
@@ -75,15 +86,16 @@ class Queue:
         return False
 
 
-def _of_turns(bench: Bench, title: str, empty: str, items: list[Item]) -> Queue:
+def _of_turns(bench: Bench, title: str, empty: str, items: list[Item], *offers: str) -> Queue:
     awaiting = bench.study.samples.awaiting_blind(bench.annotator)
     free = [item for item in items if item.conversation_id not in awaiting]
     for item in free:
         item.badge = "whole" if item.turn == WHOLE else f"turn {item.turn}"
-    queue = Queue(bench, title, empty, free)
+    queue = Queue(bench, title, empty, free, offers)
     queue.held_back = len(items) - len(free)
     if queue.held_back:
-        queue.empty = "All of these are in conversations that await your blind audit. R goes there."
+        queue.empty = "All of these are in conversations that await your blind audit."
+        queue.offers = ["audit.view.samples"]
     return queue
 
 
@@ -94,9 +106,9 @@ def suspect_queue(bench: Bench, suspects: Iterable[Suspect]) -> Queue:
     ]
     empty = (
         "No suspect is open.\n\nSuspects are likely errors of the judges, found by rule. "
-        "They say nothing about error rates: for those, audit a sample (R)."
+        "They say nothing about error rates: for those, audit a sample."
     )
-    return _of_turns(bench, "Suspects", empty, items)
+    return _of_turns(bench, "Suspects", empty, items, "audit.view.samples")
 
 
 def _summary(suspect: Suspect) -> str:
@@ -117,7 +129,7 @@ def dispute_queue(bench: Bench) -> Queue:
 
 def turn_queue(bench: Bench, title: str, turns: Iterable[tuple[str, int]]) -> Queue:
     items = [Item(0, conversation_id, turn) for conversation_id, turn in turns]
-    return _of_turns(bench, title, "No turn is in this cell. T goes back.", items)
+    return _of_turns(bench, title, "No turn is in this cell.", items, "audit.view.stats")
 
 
 class SampleQueue(Queue):
@@ -134,25 +146,27 @@ class SampleQueue(Queue):
         self.sample = next(iter(chosen or newest), None)
         if self.sample is None:
             empty = (
-                "No sample yet. Press d to draw one.\n\nError rates and corrected scores come "
+                "No sample yet.\n\nError rates and corrected scores come "
                 "only from a random sample of whole conversations, audited blind."
             )
-            super().__init__(bench, "Samples", empty)
+            super().__init__(bench, "Samples", empty, offers=["audit.draw"])
             return
         items = [
             Item(0, item.conversation_id, done=me in item.committed_by)
             for item in samples.items(self.sample.id, me)
         ]
-        empty = f"Nothing in this sample is assigned to {me}. p picks another, d draws one."
-        super().__init__(bench, self.sample.name, empty, items)
+        empty = f"Nothing in this sample is assigned to {me}."
+        super().__init__(bench, self.sample.name, empty, items, ["audit.choose", "audit.draw"])
 
 
 class BrowseQueue(Queue):
     """Every conversation that passes a filter. With one, it fills as `matches` is advanced."""
 
+    legend = "✎ labelled ≠ disputed  score"
+
     def __init__(self, bench: Bench, where: ConversationFilter) -> None:
         super().__init__(
-            bench, "Browse", "Nothing matches. / changes the search, and F the filters."
+            bench, "Browse", "Nothing matches.", offers=["audit.search", "audit.filter"]
         )
         self.awaiting = bench.study.samples.awaiting_blind(bench.annotator)
         # Merely being listed under such a filter would give a hidden value away.
@@ -178,7 +192,9 @@ class BrowseQueue(Queue):
         return next(iter(self.page(limit=1, after=after)), None)
 
     def progress(self) -> str:
-        return tally(self.matches) if self.matches else f"{self._total:,}"
+        if self.matches and not self.matches.done:
+            return tally(self.matches)
+        return counted(self.matches.count if self.matches else self._total, "conversation")
 
     @property
     def searching(self) -> bool:

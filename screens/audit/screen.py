@@ -25,10 +25,9 @@ class AuditScreen(Moving):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         sitting, view = self.sitting, self.view
         if self.focused is self.pane.search and action in keys.ACTIONS:
-            return action in ("leave", "go_on")
+            return False
         at_desk = sitting is not None and self.front is self.desk
         anywhere = {
-            "read": self.focused is self.pane.entries and self.pane.entries.current,
             "undo": self._answers and (at_desk or not sitting),
             "back": self._trail and (at_desk or not sitting),
             "list": sitting and self.front is not self.pane,
@@ -61,9 +60,6 @@ class AuditScreen(Moving):
             "unsure": not (sitting.adjudicating or sitting.committed),
         }
         return bool(applies.get(action, True))
-
-    def action_read(self) -> None:
-        self.pane.entries.action_select()
 
     async def action_label(self, label: str) -> None:
         sitting = self._sitting

@@ -10,12 +10,13 @@ from textual.content import Content
 from textual.message import Message
 from textual.widgets import Static
 
+from screens.audit.hints import Hints, hint
 from screens.audit.stats_tables import Box, Counts, warning_lines
 from screens.bench import Bench
 from screens.page import tell
 from screens.text import literal
 from sharding.analysis import audit_tables
-from sharding.analysis.pooled import SampleStats
+from sharding.analysis.audit_types import AuditStats
 from sharding.phrases import counted
 from sharding.value import LicError
 from storage.samples import Sample
@@ -30,6 +31,9 @@ class StatsView(VerticalScroll):
     DEFAULT_CSS = """
     StatsView { scrollbar-size-vertical: 1; }
     StatsView > #stats-summary { padding: 0 1; }
+    StatsView > #stats-summary.-alone {
+        height: 1fr; padding: 1 2; border: round $foreground 30%; content-align: center middle;
+    }
     StatsView > #stats-boxes { layout: vertical; display: none; }
     StatsView.-two-columns > #stats-boxes { layout: horizontal; }
     """
@@ -47,16 +51,16 @@ class StatsView(VerticalScroll):
         self._withheld: set[str] = set()
 
     def compose(self) -> ComposeResult:
-        yield Static(_NO_SAMPLE, id="stats-summary")
+        yield Hints(_NO_SAMPLE, id="stats-summary", classes="-alone")
         with HorizontalGroup(id="stats-boxes"):
             with VerticalGroup():
                 yield Box("rates")
                 yield Box("performance")
+                yield Box("agreement")
             with VerticalGroup():
                 yield Box("confusion", opens_turns=True)
                 yield Box("effects", opens_turns=True)
                 yield Box("quality")
-                yield Box("agreement")
 
     def on_resize(self, event: events.Resize) -> None:
         self.set_class(event.size.width >= _TWO_COLUMNS, "-two-columns")
@@ -68,7 +72,7 @@ class StatsView(VerticalScroll):
     @work(group="stats", exclusive=True)
     async def _load(self, sample_id: str | None) -> None:
         if sample_id is None:
-            self._only(literal(_NO_SAMPLE))
+            self._only(literal(f"{_NO_SAMPLE}\n\n") + hint(self, "audit.draw"))
             return
         if sample_id != self._shown:
             self._only(literal("Working out the figures…", "$foreground-muted"))
@@ -79,24 +83,25 @@ class StatsView(VerticalScroll):
             return
         self._fill(sample, stats)
 
-    def _read(self, sample_id: str) -> tuple[Sample, SampleStats, set[str]]:
+    def _read(self, sample_id: str) -> tuple[Sample, AuditStats, set[str]]:
         samples = self._bench.study.samples
         withheld = samples.awaiting_blind(self._bench.annotator)
         return samples.find(sample_id), samples.stats(sample_id), withheld
 
     def _only(self, message: Content) -> None:
         self._shown = None
-        self.query_one("#stats-summary", Static).update(message)
+        self.query_one("#stats-summary", Static).add_class("-alone").update(message)
         self.query_one("#stats-boxes").display = False
 
-    def _fill(self, sample: Sample, stats: SampleStats) -> None:
+    def _fill(self, sample: Sample, stats: AuditStats) -> None:
         summary = literal(sample.name, "bold") + literal(f": {audit_tables.progress_line(stats)}")
         if not stats.progress.audited:
-            self._only(summary + "\nNothing is committed yet. Audit the sample to get figures.")
+            summary += "\n\nNothing is committed yet. Audit the sample to get figures.\n\n"
+            self._only(summary + hint(self, "audit.view.samples"))
             return
         if stats.notes:
             summary += Content("\n") + warning_lines(stats.notes)
-        self.query_one("#stats-summary", Static).update(summary)
+        self.query_one("#stats-summary", Static).remove_class("-alone").update(summary)
         for name, build in (
             ("rates", audit_tables.rates),
             ("performance", audit_tables.performance),

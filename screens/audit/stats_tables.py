@@ -15,6 +15,7 @@ from textual.coordinate import Coordinate
 from textual.message import Message
 from textual.widgets import DataTable, Static
 
+from screens.keymap import key_of
 from screens.text import literal
 from sharding.analysis.audit_tables import Table, TurnTable
 from sharding.analysis.audit_types import Place
@@ -58,6 +59,9 @@ class Counts(DataTable[Text]):
             ]
             self.add_row(Text(visible(name)), *numbers)
         self.cursor_coordinate = Coordinate(cursor.row, max(cursor.column, 1))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return self.screen.focused is self
 
     def on_focus(self) -> None:
         self.show_cursor = True
@@ -108,7 +112,8 @@ class Box(VerticalGroup):
         table = content.table if isinstance(content, TurnTable) else content
         if isinstance(content, TurnTable) and isinstance(self._body, Counts):
             self._body.fill(content)
-            self.border_subtitle = "click a cell, or tab here and enter, for its turns"
+            key = key_of(self, "stats.open", "enter")
+            self.border_subtitle = literal(f"click a cell, or tab here and {key}, for its turns")
         elif isinstance(self._body, Static):
             self._body.update(_grid(table))
         self.border_title = literal(table.title)

@@ -13,6 +13,7 @@ from textual.widgets import Input, Static
 from screens.audit import queues
 from screens.audit.desk import Desk, QueuePane, Reference
 from screens.audit.finding import Finding
+from screens.audit.hints import Hints, hint, key_for
 from screens.audit.keys import VIEWS
 from screens.audit.queues import BrowseQueue, Item, Queue, SampleQueue
 from screens.audit.sitting import Sitting
@@ -28,10 +29,9 @@ from sharding.value import LicError
 from storage.conversations import ConversationFilter
 
 _ROOM_FOR_REFERENCE, _ROOM_FOR_LIST = 120, 154
-_HINTS = {"samples": "d draw · p pick", "stats": "d draw · p pick", "browse": "/ search · F filter"}
 _NO_CONVERSATIONS = (
     "There are no conversations to audit yet.\n\nImport logs with `lic import`, run some with "
-    "`lic run`, or hold one in Converse (F3)."
+    "`lic run`, or hold one in Converse."
 )
 
 
@@ -57,8 +57,8 @@ class Views(Page):
         self.desk, self.reference, self.stats = Desk(), Reference(), StatsView(bench)
         self.front: QueuePane | Desk | Reference = self.desk
         """The pane that has the keys, and on a narrow screen, all of the room."""
-        self._empty, self._change = Static(id="empty"), Static(id="change")
-        self._progress, self._hint = Static(id="progress"), Static(id="hint")
+        self._empty, self._change = Hints(id="empty"), Static(id="change")
+        self._progress = Static(id="progress")
         self._panes = Horizontal(self.pane, self.desk, self._empty, self.reference, id="panes")
         self._suspects: list[Suspect] = []
         self._suspects_of: int | None = None
@@ -68,14 +68,13 @@ class Views(Page):
 
     def body(self) -> ComposeResult:
         with Horizontal(id="views"):
-            for view, key in VIEWS.items():
-                yield ViewTab(
-                    Content.assemble((key, "$text-accent"), f" {view.title()}"), name=view
-                )
+            for view in VIEWS:
+                key = literal(key_for(self, f"audit.view.{view}"), "$text-accent")
+                yield ViewTab(key + f" {view.title()}", name=view)
             yield self._progress
         yield self._panes
         yield self.stats
-        yield Horizontal(self._change, self._hint, id="status")
+        yield self._change
 
     @property
     def queue(self) -> Queue:
@@ -158,7 +157,7 @@ class Views(Page):
                 else:
                     await search(queue.matches, lambda: self._show_found(queue))
         except LicError as error:
-            self.enter(view, Queue(self.bench, view.title(), f"{error}\n\nr tries again."))
+            self.enter(view, Queue(self.bench, view.title(), str(error), offers=["audit.reload"]))
 
     def _show_found(self, queue: BrowseQueue) -> None:
         if queue is self.queue:
@@ -299,12 +298,11 @@ class Views(Page):
         self._empty.display = not sitting and not (narrow and browsing and listed)
         self.pane.set_class(not (self.desk.display or self._empty.display), "-alone")
         self.pane.search.display = self.pane.filters.display = browsing
-        self.pane.filters.update(literal(self._filters()))
-        empty = queue.progress() if queue.searching else queue.empty
-        self._empty.update(literal(self._advice() if listed else empty))
+        self.pane.filters.update(hint(self, "audit.filter", self._filters()))
+        if self._empty.display:
+            self._empty.update(self._advice(listed))
         progress = f"{queue.title} · " * (self.view in ("samples", "cell")) + queue.progress()
         self._progress.update(one_line(progress) if listed else "")
-        self._hint.update(_HINTS.get(self.view, ""))
         for tab in self.query(ViewTab):
             tab.set_class(tab.name == self.view.replace("cell", "stats"), "-current")
         self.refresh_bindings()
@@ -312,9 +310,19 @@ class Views(Page):
     def _filters(self) -> str:
         where = self.where
         ticked = (where.tasks, where.assistants, where.modes, where.labels, where.outcomes)
-        return "F " + (" · ".join(", ".join(values) for values in ticked if values) or "filters")
+        return " · ".join(", ".join(values) for values in ticked if values) or "filters"
 
-    def _advice(self) -> str:
-        if self.view == "browse" or self.queue.following():
-            return "Enter opens the conversation under the cursor."
-        return "All done here. T shows the statistics, and Enter opens an item again."
+    def _advice(self, listed: bool) -> Content:
+        queue, enter = self.queue, key_for(self, "audit.read")
+        if not listed:
+            said, offers = (
+                (queue.progress(), ()) if queue.searching else (queue.empty, queue.offers)
+            )
+        elif self.view == "browse" or queue.following():
+            said, offers = f"Press {enter} to open the conversation under the cursor.", ()
+        else:
+            said, offers = (
+                f"All done here. Press {enter} to open an item again.",
+                ["audit.view.stats"],
+            )
+        return Content("\n\n").join([literal(said), *(hint(self, offer) for offer in offers)])

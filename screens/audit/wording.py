@@ -1,8 +1,11 @@
 """What Audit says around the transcript: the title, the question and the reference pane."""
 
 from textual.content import Content
+from textual.dom import DOMNode
 
+from screens.audit.hints import KEY, hint, key_for
 from screens.audit.sitting import Sitting
+from screens.keymap import key_of
 from screens.text import literal, one_line
 from screens.widgets.shard_text import readable
 from screens.widgets.transcript_keys import label_legend
@@ -16,9 +19,11 @@ from sharding.analysis.suspects import Suspect
 from sharding.answers import FINE, differences, outcome_text
 from sharding.conversation import LABELS
 from sharding.labels import UNSURE, WHOLE, Kind, machine_labels, outcome
+from sharding.phrases import listed
 from sharding.tasks import get_task
 
-_MUTED, _KEY = "$foreground-muted", "bold $text-accent"
+_MUTED = "$foreground-muted"
+_NARROWEST = 78
 _ASKED: dict[Kind, str] = {
     "one_shard": "Does the message reveal exactly one shard, whole?",
     "fitted": "Does the shard fit the reply before it?",
@@ -55,18 +60,21 @@ def steps(sitting: Sitting) -> Content:
             mine, here = sitting.mine(question), question == sitting.question
             mark = "" if mine is None else " ?" if mine.value == UNSURE else " ✓"
             name = f"{'▸' * here}{QUESTION_NAMES[question.kind]}{mark}"
-            parts.append(literal(name, _KEY if here else _MUTED))
+            parts.append(literal(name, KEY if here else _MUTED))
     return Content(" · ").join(parts)
 
 
-def question(sitting: Sitting, suspect: Suspect | None, annotator: str) -> Content:
+def question(node: DOMNode, sitting: Sitting, suspect: Suspect | None, annotator: str) -> Content:
     lines = []
     if suspect:
         lines.append(one_line(f"! {suspect.reason}", "$text-warning", limit=220))
         if suspect.fix:
-            lines.append(_keys(t=f"take the fix: {one_line(suspect.fix.description, limit=140)}"))
+            fix = one_line(suspect.fix.description, limit=140)
+            lines.append(hint(node, "audit.take_fix", f"take the fix: {fix}"))
     if sitting.committed:
         lines += _differences(sitting, annotator)
+    if sitting.adjudicating and sitting.question in sitting.open:
+        lines.append(literal("≠ The annotators differ. Your answer settles it.", "$text-warning"))
     kind, turn = sitting.question.kind, sitting.turn
     if kind in FINE and turn:
         shard = sitting.instruction.shard(turn.user.shard_id) if sitting.instruction else None
@@ -78,14 +86,18 @@ def question(sitting: Sitting, suspect: Suspect | None, annotator: str) -> Conte
         else:
             lines.append(literal("Its shard is not in the study. Import the instruction.", _MUTED))
     if kind == "label":
-        lines.append(label_legend())
+        lines.append(label_legend(node, _NARROWEST))
     else:
-        keys = _keys(e="select it") if kind == "extraction" else _keys(y="yes", n="no")
+        keys = Content("  ").join(hint(node, f"audit.reply.{x}", x) for x in ("yes", "no"))
+        if kind == "extraction":
+            keys = hint(node, "audit.pick", "select it")
         lines.append(Content.assemble((_ASKED[kind], "bold"), "  ", keys))
     if kind == "score" and (reference := _reference(sitting)):
         lines.append(one_line(f"Reference: {reference[-140:]}", _MUTED))
     if sitting.sampled and not sitting.open:
-        lines.append(Content.assemble("Every question is answered. ", _keys(c="commits")))
+        lines.append(
+            Content.assemble("Every question is answered. ", hint(node, "audit.commit", "commits"))
+        )
     return Content("\n").join(lines)
 
 
@@ -93,8 +105,9 @@ def _differences(sitting: Sitting, annotator: str) -> list[Content]:
     found = differences(sitting.conversation, sitting.labels, annotator)
     if not found:
         return [literal("✓ Committed. You and the machine agree.", "$text-success")]
-    turns = ", ".join(str(difference.question.turn) for difference in found)
-    said = f"≠ Committed. You and the machine differ on turn{'s' * (len(found) > 1)} {turns}."
+    turns = list(dict.fromkeys(str(difference.question.turn) for difference in found))
+    where = f"{'turns' if turns[1:] else 'turn'} {listed(turns)}"
+    said = f"≠ Committed. You and the machine differ on {where}."
     lines = [literal(said, "$text-warning")]
     for (turn, _), mine, machine in found:
         if turn == sitting.question.turn:
@@ -103,10 +116,11 @@ def _differences(sitting: Sitting, annotator: str) -> list[Content]:
     return lines
 
 
-def shards(sitting: Sitting, width: int) -> Content:
+def shards(node: DOMNode, sitting: Sitting, width: int) -> Content:
     instruction, turn = sitting.instruction, sitting.turn
     if instruction is None:
-        return literal("The instruction is not in the study. Import it in Curate (F2).", _MUTED)
+        key = key_of(node, "app.curate", "F2")
+        return literal(f"The instruction is not in the study. Import it in Curate ({key}).", _MUTED)
     turns = sitting.conversation.turns
     when = {str(t.user.shard_id): t.number for t in reversed(turns)}
     number, lines = turn.number if turn else len(turns) + 1, []
@@ -114,7 +128,7 @@ def shards(sitting: Sitting, width: int) -> Content:
         at = when.get(str(shard.id))
         mark, style = (" ", _MUTED)
         if at is not None and at <= number:
-            mark, style = ("▸", _KEY) if at == number else ("✓", "")
+            mark, style = ("▸", KEY) if at == number else ("✓", "")
         said = literal(readable(shard, instruction.task), style)
         lines += _hanging(literal(f"{mark} {shard.id} ", style), said, width)
     for heading, text in (("Reference", _reference(sitting)), ("Original", instruction.original)):
@@ -123,11 +137,12 @@ def shards(sitting: Sitting, width: int) -> Content:
     return Content("\n").join(lines)
 
 
-def definitions(width: int) -> Content:
+def definitions(node: DOMNode, width: int) -> Content:
     lines = []
-    for key, (label, meaning) in enumerate(LABELS.items(), 1):
+    for label, meaning in LABELS.items():
+        key = key_for(node, f"correct.{label}")
         said = Content.assemble((label_name(label), "bold"), (f" {meaning}", _MUTED))
-        lines += _hanging(literal(f"{key} ", _KEY), said, width)
+        lines += _hanging(literal(f"{key} ", KEY), said, width)
     return Content("\n").join(lines)
 
 
@@ -142,8 +157,3 @@ def _reference(sitting: Sitting) -> str:
     if sitting.instruction is None or not sitting.shown.scores:
         return ""
     return get_task(sitting.conversation.task).reference(sitting.instruction)
-
-
-def _keys(**named: str) -> Content:
-    pairs = (Content.assemble((key, _KEY), " ", literal(name)) for key, name in named.items())
-    return Content("  ").join(pairs)

@@ -74,7 +74,7 @@ async def test_every_empty_view_says_what_to_do(bench):
     async with audit(bench) as pilot:
         await sees(pilot, "no conversations to audit yet")
         await add_logs(bench, answer="5", score=1.0)
-        for key, advice in (("S", "No suspect"), ("R", "Press d to draw"), ("D", "No dispute")):
+        for key, advice in (("S", "No suspect"), ("R", "d Draw and freeze"), ("D", "No dispute")):
             await pilot.press(key)
             await sees(pilot, advice)
 
@@ -138,7 +138,7 @@ async def test_a_blind_sample_is_audited_by_keyboard_and_hides_all_until_commit(
             await blind("tab", "enter", "y")
             await sees(pilot, "Every question is answered")
             await pilot.press("c")
-            await sees(pilot, "differ on turns 1, 2")
+            await sees(pilot, "differ on turns 1 and 2")
             await sees(pilot, "you: clarification   machine: hedge")
             await sees(pilot, MODEL)
             await pilot.press("enter")

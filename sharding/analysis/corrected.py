@@ -1,5 +1,6 @@
 """The machine's mean score, corrected by what people found in a random sample."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -57,8 +58,13 @@ def differences(audited: Sequence[Audited]) -> list[Difference]:
     ]
 
 
-def correct(sample: Sequence[Difference], groups: Sequence[Group]) -> Performance:
-    """Every instruction of every group counts once, however many runs it has."""
+def correct(
+    sample: Sequence[Difference], groups: Sequence[Group], *, each_group: bool = False
+) -> Performance:
+    """Every instruction counts once and groups add to it by their runs, as in a report.
+
+    With `each_group`, it counts once in every group that has it, however many runs it has there.
+    """
     import numpy as np
 
     cells = {
@@ -66,6 +72,13 @@ def correct(sample: Sequence[Difference], groups: Sequence[Group]) -> Performanc
         for group in groups
         for instruction, (total, runs) in group.scores.items()
         if runs
+    }
+    in_all: Counter[tuple[str, str]] = Counter()
+    for (task, _, instruction), (_, runs) in cells.items():
+        in_all[task, instruction] += runs
+    # For each cell, the number of runs in the mean that it adds to.
+    among = {
+        key: runs if each_group else in_all[key[0], key[2]] for key, (_, runs) in cells.items()
     }
     rows = {key: row for row, key in enumerate(sorted({(task, key) for task, _, key in cells}))}
     own = [d for d in sample if (d.task, d.condition_id, d.instruction) in cells]
@@ -88,10 +101,10 @@ def correct(sample: Sequence[Difference], groups: Sequence[Group]) -> Performanc
 
     # By instruction: how many means it has and their sum; its sampled weight and weighted sums.
     table = np.zeros((len(rows), 6))
-    for (task, _, instruction), (total, runs) in sorted(cells.items()):
-        table[rows[task, instruction], :2] += (1, total / runs)
+    for key, (total, runs) in sorted(cells.items()):
+        table[rows[key[0], key[2]], :2] += (runs / among[key], total / among[key])
     for d in own:
-        weight = d.weight / cells[d.task, d.condition_id, d.instruction][1]
+        weight = d.weight / among[d.task, d.condition_id, d.instruction]
         table[rows[d.task, d.instruction], 2:] += weight * np.array([1, d.value, d.low, d.high])
 
     count, scores, weight, change, _, _ = table.sum(axis=0)
@@ -105,7 +118,7 @@ def correct(sample: Sequence[Difference], groups: Sequence[Group]) -> Performanc
     result = result.but(corrected=corrected)
     if result.unknown:
         open_ended = sum(
-            d.weight / cells[d.task, d.condition_id, d.instruction][1] * (d.high - d.value)
+            d.weight / among[d.task, d.condition_id, d.instruction] * (d.high - d.value)
             for d in audited
         )
         result = result.but(corrected_at_most=_percent(value + open_ended / weight))

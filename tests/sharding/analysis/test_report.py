@@ -129,3 +129,15 @@ def test_the_public_logs_give_the_published_figures(bench, data, task, best, las
         assert cells == dict(by_hand(read_lines(path), pick))
     assert [pooled["best"][mode] for mode in ("full", "concat", "sharded")] == best
     assert pooled["last"]["sharded"] == last
+
+
+def test_an_audit_without_errors_leaves_the_figure_of_all_models_as_it_was(bench):
+    held = [("a", "q/1", 1), ("b", "q/1", 1), ("b", "q/1", 0), ("b", "q/1", 0), ("a", "q/2", 0)]
+    store(
+        bench.study,
+        (conversation(n, assistant=a, task_id=q, score=s) for n, (a, q, s) in enumerate(held)),
+    )
+    for item in bench.study.samples.items(bench.study.samples.draw(Design(), "ana").id):
+        audit(bench.study, item.conversation_id, "ana")
+    (pooled,) = results(bench.study, view="corrected").report.pooled
+    assert pooled.corrected and pooled.performance == pytest.approx(25)

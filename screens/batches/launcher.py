@@ -102,7 +102,7 @@ class Launcher(Dialog[tuple[Plan, Experiment, list[str]]]):
         }
         defaults = bench.condition().model_dump() | {"runs": _RUNS, "concurrency": _AT_ONCE}
         hints = {name: str(value) for name, value in defaults.items() if value not in (None, "")}
-        hints |= {"assistants": defaults["assistant"], "limit": "all"}
+        hints |= {"assistants": bench.model_for("assistant"), "limit": "all"}
         hints |= {"tasks": "all", "statuses": "not rejected", "budget": "none"}
         with VerticalScroll(id="form", can_focus=False):
             with Grid(id="fields"):

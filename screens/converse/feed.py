@@ -14,6 +14,7 @@ from sharding.labels import Label
 from sharding.simulation.live import Live
 from sharding.simulation.modes import SINGLE_TURN
 from sharding.value import LicError
+from storage.conversations import ConversationFilter
 
 _FRAME = 1 / 20
 _POLL = 0.5
@@ -40,6 +41,7 @@ class Feed:
         self._due = False
         self._read: object = None
         self._seen: str | None = None
+        self._stored: str | None = None
 
     @property
     def running(self) -> bool:
@@ -67,6 +69,18 @@ class Feed:
         if self.conversation is None or self.conversation.state == "finished":
             return False
         return self.live.playing if self.live else played_last(self.conversation)
+
+    def stored(self) -> bool:
+        """A conversation that has just begun is not in the study yet, though a fork has turns."""
+        if self.conversation is None or not self.conversation.turns:
+            return False
+        if self.live and self._stored != self.conversation.id:
+            if not self._bench.study.conversations.page(
+                ConversationFilter(ids=[self.conversation.id])
+            ):
+                return False
+            self._stored = self.conversation.id
+        return True
 
     def open(self, conversation_id: str) -> None:
         bench = self._bench
@@ -101,8 +115,7 @@ class Feed:
     def labels(self) -> list[Label]:
         """For showing: it records that the machine's labels have been seen."""
         conversation, study = self.conversation, self._bench.study
-        # A conversation that has just begun may not be in the study yet.
-        if conversation is None or not conversation.turns:
+        if conversation is None or not self.stored():
             return []
         if self._seen != conversation.id:
             self._seen = conversation.id

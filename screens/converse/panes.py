@@ -182,7 +182,7 @@ class Panes(Page):
         self.refresh_bindings()
 
     def _remember(self, conversation: Conversation) -> None:
-        if conversation.turns and self._remembered != conversation.id:
+        if self._remembered != conversation.id and self.main.feed.stored():
             self._remembered = conversation.id
             if self.live:
                 self.history.reload(newest=True)

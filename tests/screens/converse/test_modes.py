@@ -162,3 +162,22 @@ async def test_a_conversation_in_a_batch_follows_the_study_and_is_not_resumed(
         active.clear()
         await sees(pilot, "Ended: no shard left")
         assert "Shards 4/4" in screen_text(pilot.app)
+
+
+async def test_a_fork_is_shown_before_a_slow_disk_has_stored_it(bench, bakery, monkeypatch):
+    parent = await simulate(bench, bakery)
+    written, save = asyncio.Event(), type(bench.study.recorder).save
+
+    async def slow(*arguments):
+        await written.wait()
+        await save(*arguments)
+
+    monkeypatch.setattr(type(bench.study.recorder), "save", slow)
+    async with converse(bench, OpenConversation(parent.id, 3), (160, 50)) as pilot:
+        await sees(pilot, "f Fork")
+        await pilot.press("f", "ctrl+s")
+        await sees(pilot, "P parent")
+        written.set()
+        await sees(pilot, "↳ fork · sharded")
+        await sees(pilot, "Ended: no shard left")
+    assert bench.study.labels.has_seen(newest(bench).conversation.id, "ana")

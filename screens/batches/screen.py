@@ -154,7 +154,8 @@ class BatchesScreen(Page):
 
 def _summary(batch: Batch) -> Content:
     filled = _BAR * batch.settled // max(1, len(batch.plan.slots))
-    state = "running" if batch.running else "halted" if batch.halted else "done"
+    going, over = ("halting", "halted") if batch.halted else ("running", "done")
+    state = going if batch.running else over
     bar = Content.assemble(
         ("█" * filled, "$text-primary"), ("░" * (_BAR - filled), "$foreground-muted")
     )

@@ -86,7 +86,7 @@ class Checklist(VerticalScroll):
             line.show(sent, line.shard == aimed)
         count = f"{len(revealed)}/{len(shards)}"
         if instruction is None:
-            count = "not in the study"
+            count = "unknown"
         elif whole:
             count = "not used" if whole == "original" else "all at once"
         self.border_title = f"Shards{' ' if count[0].isdigit() else ' · '}{count}"

@@ -42,6 +42,8 @@ class Reader(Vertical):
             parent = key_of(self, "converse.parent", "P")
             transcript.border_subtitle = status.origin(feed.conversation, parent)
             standing = status.status(feed.conversation, feed, labels, spoilers, self._way_on())
+            if self.id == "beside" and feed.playing:
+                standing = Content.assemble(standing, " · ", self._swap_to("type"))
             self._status.update(standing)
         transcript.stream(feed.live.partial if feed.live else "")
 
@@ -49,8 +51,11 @@ class Reader(Vertical):
         """Names a key that works where the focus is now."""
         action = "retry" if self.feed.failed else "resume"
         if self.id == "beside":
-            swap = key_of(self, "converse.swap", "x")
-            return status.link(f"To {action}, first swap sides with {swap}.", "screen.swap")
+            return self._swap_to(action)
         typing = isinstance(self.screen.focused, TextArea | Input)
         key = key_of(self, f"converse.{action}", "^r" if typing else "r")
         return status.link(f"Press {key} to {action}.", f"screen.{action}")
+
+    def _swap_to(self, action: str) -> Content:
+        key = key_of(self, "converse.swap", "x")
+        return status.link(f"To {action}, swap sides with {key}.", "screen.swap")

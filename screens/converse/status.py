@@ -101,6 +101,7 @@ def _result(
     if result.disputed:
         parts.append(literal("≠ disputed", "$text-warning"))
     if instruction and (reference := task_of(conversation).reference(instruction)):
+        reference = " ⏎ ".join(line for line in reference.splitlines() if line.strip())
         cut = "…" * (len(" ".join(reference.split())) > _REFERENCE)
         parts.append(Content.assemble("reference ", one_line(reference, "bold", _REFERENCE), cut))
     return Content(" · ").join(parts)

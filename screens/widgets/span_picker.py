@@ -44,7 +44,7 @@ _MOVES = "Moves one end of the selection"
 class SpanPicker(Dialog[Picked]):
     DEFAULT_CSS = """
     SpanPicker > #dialog { width: 100; max-height: 90%; }
-    SpanPicker TextArea { height: auto; max-height: 60vh; background: $surface; padding: 0; }
+    SpanPicker TextArea { height: auto; background: $surface; padding: 0; }
     SpanPicker TextArea .text-area--selection {
         background: $accent 40%; text-style: bold underline;
     }
@@ -108,6 +108,10 @@ class SpanPicker(Dialog[Picked]):
         self._select(self._first)
         self.on_text_area_selection_changed()
         self.call_after_refresh(self._area.scroll_cursor_visible, center=True)
+
+    def on_resize(self) -> None:
+        # With a limit in vh, the dialog would keep empty rows for the text that is cut off.
+        self._area.styles.max_height = max(3, self.size.height * 9 // 10 - 7)
 
     @property
     def span(self) -> Span:

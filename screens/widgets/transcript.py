@@ -18,8 +18,8 @@ from screens.widgets.transcript_text import EVERYTHING, Shown, highlighted, task
 from sharding.conversation import Conversation, Turn
 from sharding.labels import WHOLE, Label
 
-_GUTTER_FROM = 84
-"""The width from which speakers stand beside their text, and not above it."""
+_GUTTER_FROM = 110
+"""The width from which speakers stand beside their text, and still leave code 80 columns."""
 SCROLL_KEYS = [
     Binding(
         "shift+up,K",

@@ -61,3 +61,5 @@ async def test_the_whole_cause_of_the_failure_under_the_cursor_can_be_read(bench
         await pilot.press("ctrl+s")
         await sees(pilot, "▸ ✗ failed  bakery/1")
         await sees(pilot, "to fit a row")
+        await pilot.click("OptionList", offset=(5, 1))
+        await sees(pilot, "Press r to retry.")

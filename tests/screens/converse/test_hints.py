@@ -7,6 +7,7 @@ import pytest
 from screens.page import BeginConversation, NewConversation, OpenConversation
 from screens.widgets.transcript_keys import label_legend
 from sharding.llm.model import ModelError
+from sharding.tasks import get_task
 from tests.fakes import BAKERY, add_records, screen_text, simulate, until
 from tests.screens.converse.test_converse import converse, newest, sees
 
@@ -113,3 +114,29 @@ async def test_the_label_of_the_focused_field_is_the_one_marked(bench, bakery):
             lambda: [x.content for x in labels if x.styles.text_style.bold] == ["Temperature"],
             pilot,
         )
+
+
+async def test_a_played_conversation_on_the_right_says_how_to_type_in_it(bench, bakery):
+    other = await simulate(bench, bakery, bench.condition(mode="full"))
+    async with converse(bench, BeginConversation(bakery.id, True), (160, 50)) as pilot:
+        await sees(pilot, "Your turn")
+        pilot.app.screen.open_beside(other.id)
+        await pilot.press("x")
+        await click_on(pilot, "To type, swap sides with x.")
+        await sees(pilot, "you ›")
+
+
+async def test_a_wide_terminal_leaves_room_for_code_and_parts_a_references_lines(
+    bench, bakery, monkeypatch
+):
+    monkeypatch.setattr(get_task("math"), "reference", lambda _: "f(1) == 2\nf(2) == 3")
+    line = "word " * 15 + "end"
+    bench.models.script["assistant"] = ["\n" * 60 + line]
+    held = await simulate(bench, bakery, bench.condition(mode="full"))
+    async with converse(bench, OpenConversation(held.id), (160, 50)) as pilot:
+        await sees(pilot, "f(1) == 2 ⏎ f(2) == 3")
+        await sees(pilot, line)
+        await pilot.press("e")
+        await sees(pilot, "Take it")
+        box, buttons = (pilot.app.screen.query_one(x) for x in ("#dialog", ".buttons"))
+        await until(lambda: buttons.region.bottom == box.content_region.bottom, pilot)

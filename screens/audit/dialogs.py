@@ -69,6 +69,7 @@ class FilterDialog(Dialog[ConversationFilter]):
     DEFAULT_CSS = """
     FilterDialog > #dialog { width: 100; }
     FilterDialog #facets { layout: grid; grid-size: 3 2; height: 18; }
+    FilterDialog #facets { grid-columns: 7fr 10fr 8fr; }
     FilterDialog Ticks, FilterDialog Ticks:focus {
         height: 100%; padding: 0; border: round $foreground 30%; border-title-color: $text;
         scrollbar-size-vertical: 1;

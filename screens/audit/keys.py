@@ -55,7 +55,7 @@ _KEYS = [
     _key("l", "list", "List", "Go to the queue", show=True),
     _key("escape", "leave", "Turn", "Go back to the turn in focus", show=True),
     _key("slash", "search", "Search", "Find conversations by id or text", show=True),
-    _key("F", "filter", "Filter", "By task, model, mode, label and outcome", show=True),
+    _key("F", "filter", "Filter", "Filter by task, model, mode, label and outcome", show=True),
     _key("d", "draw", "Draw a sample", "Draw and freeze a new random sample", show=True),
     _key("p", "choose", "Pick a sample", "Work on another sample", show=True),
     _key("r", "reload", "Reload", "Look again, after imports, runs or colleagues' work"),

@@ -133,3 +133,4 @@ class Moving(Views):
     def on_stats_view_open_turns(self, message: StatsView.OpenTurns) -> None:
         with reporting(self):
             self.begin("cell", turn_queue(self.bench, message.title, message.turns))
+            self.say(message.title)

@@ -25,7 +25,8 @@ class AuditScreen(Moving):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         sitting, view = self.sitting, self.view
         if self.focused is self.pane.search and action in keys.ACTIONS:
-            return False
+            # The box takes their keys, so these come from the mouse or the palette.
+            return action in ("view", "filter")
         at_desk = sitting is not None and self.front is self.desk
         anywhere = {
             "undo": self._answers and (at_desk or not sitting),

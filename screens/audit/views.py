@@ -301,7 +301,7 @@ class Views(Page):
         self.pane.filters.update(hint(self, "audit.filter", self._filters()))
         if self._empty.display:
             self._empty.update(self._advice(listed))
-        progress = f"{queue.title} · " * (self.view in ("samples", "cell")) + queue.progress()
+        progress = f"{queue.title} · " * (self.view == "samples") + queue.progress()
         self._progress.update(one_line(progress) if listed else "")
         for tab in self.query(ViewTab):
             tab.set_class(tab.name == self.view.replace("cell", "stats"), "-current")

@@ -104,7 +104,11 @@ def question(node: DOMNode, sitting: Sitting, suspect: Suspect | None, annotator
 def _differences(sitting: Sitting, annotator: str) -> list[Content]:
     found = differences(sitting.conversation, sitting.labels, annotator)
     if not found:
-        return [literal("✓ Committed. You and the machine agree.", "$text-success")]
+        return [
+            literal(
+                "✓ Committed. None of your answers differs from the machine's.", "$text-success"
+            )
+        ]
     turns = list(dict.fromkeys(str(difference.question.turn) for difference in found))
     where = f"{'turns' if turns[1:] else 'turn'} {listed(turns)}"
     said = f"≠ Committed. You and the machine differ on {where}."

@@ -239,5 +239,6 @@ async def test_a_cell_of_the_confusion_matrix_opens_as_a_queue(bench):
     async with audit(bench) as pilot:
         await pilot.press("T")
         pilot.app.screen.stats.post_message(StatsView.OpenTurns("hedge, really", [(key, 1)]))
-        await sees(pilot, "hedge, really · 0/1 done")
+        await sees(pilot, "0/1 done")
+        await sees(pilot, "hedge, really")
         await sees(pilot, "Turn 1/2")

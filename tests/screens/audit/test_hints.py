@@ -71,3 +71,15 @@ async def test_a_wide_screen_that_opens_on_a_sample_defines_every_label(bench):
     bench.study.samples.draw(Design(), "ana")
     async with audit(bench, (160, 50)) as pilot:
         await sees(pilot, "7 missing is empty")
+
+
+async def test_tabs_take_clicks_but_not_their_letters_while_i_type_a_search(bench):
+    await add_logs(bench)
+    async with audit(bench) as pilot:
+        await pilot.press("B")
+        await sees(pilot, "1 conversation")
+        await pilot.press("slash", "D", "F")
+        await sees(pilot, "Nothing matches")
+        assert pilot.app.screen.pane.search.value == "DF"
+        await click(pilot, "Disputes")
+        await sees(pilot, "No dispute")

@@ -30,10 +30,10 @@ from sharding.labels import Label
 from sharding.simulation.batch import Batch
 from sharding.simulation.plan import plan
 from storage import database, migrate
+from storage.database import FORMAT_VERSION
 from storage.importing.importer import import_sources
 from storage.preferences import put_setting, setting
 from storage.study import Study
-from storage.tables import FORMAT_VERSION
 from tests.fakes import BAKERY, FakeModels
 
 FORK = multiprocessing.get_context("fork")

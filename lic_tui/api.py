@@ -17,7 +17,8 @@ from sharding.simulation.plan import Experiment
 from sharding.value import LicError, Record
 from storage.conversations import ConversationFilter
 from storage.importing.importer import ImportOptions
-from storage.instructions import InstructionFilter, to_record
+from storage.instruction_filter import InstructionFilter
+from storage.instructions import to_record
 from storage.label_export import label_records
 
 Result = TypeVar("Result")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from rich.console import RenderableType
@@ -12,13 +13,17 @@ from textual.message import Message
 from textual.screen import ModalScreen, Screen
 from textual.worker import WorkerFailed
 
+from lic_tui import collector
 from lic_tui.workbench import Workbench
+from screens.curate import screen as curate
 from screens.help import HelpDialog, actions_of
 from screens.page import Go, Page, tell
 from screens.widgets.model_progress import ModelProgress
 from screens.widgets.top_bar import PAGES
 from sharding.llm.local import Progress
 from sharding.value import LicError
+
+_PREPARE_AFTER = 0.5
 
 
 class ModelProgressed(Message):
@@ -29,6 +34,10 @@ class ModelProgressed(Message):
 
 class LicApp(App[None]):
     TITLE = "lic"
+    # Curate is the default screen, with its styles read at once: switching to it would have
+    # Textual parse all styles three times, and draw a frame that it never shows.
+    DEFAULT_MODE = "curate"
+    CSS_PATH = Path(curate.__file__).with_name("curate.tcss")
     BINDINGS = [
         Binding(key, action, name, show=False, priority=True, id=f"app.{name.lower()}", tooltip=tip)
         for key, action, name, tip in (
@@ -44,17 +53,26 @@ class LicApp(App[None]):
         super().__init__()
         self.bench = bench
         self.crash: BaseException | None = None
-        self._pages: set[str] = set()
+        self._pages = {"curate"}
+        self._keymap = self._normalize_keymap(bench.settings.keys)
 
-    async def on_mount(self) -> None:
+    def get_default_screen(self) -> Screen[None]:
+        return curate.CurateScreen(self.bench)
+
+    def on_mount(self) -> None:
+        self.add_mode("curate", self.get_default_screen)
         self.bench.models.on_progress = self._model_progressed
         with suppress(LicError, InvalidThemeError):
             self.theme = self.bench.study.drafts.get(self.bench.annotator, "theme") or self.theme
         self.theme_changed_signal.subscribe(self, lambda theme: self._remember("theme", theme.name))
-        if keys := self.bench.settings.keys:
-            self.set_keymap(keys)
-            self.call_after_refresh(self._check_keys)
-        await self.action_go("curate")
+        self.call_after_refresh(self._check_keys)
+        self.call_after_refresh(collector.resume)
+        self.set_timer(_PREPARE_AFTER, self._prepare)
+
+    def _prepare(self) -> None:
+        """Load what the other screens need while the user reads the first."""
+        study = self.bench.study
+        self.run_worker(lambda: study.samples, group="prepare", thread=True)
 
     def _check_keys(self) -> None:
         from screens.keymap import unknown_actions

@@ -11,8 +11,7 @@ from sharding.simulation.estimate import Estimate, estimate
 from sharding.simulation.modes import MODES
 from sharding.simulation.plan import Experiment, Plan, plan
 from sharding.value import LicError
-from storage.heads import load_heads
-from storage.instructions import InstructionFilter
+from storage.instruction_filter import InstructionFilter
 
 if TYPE_CHECKING:
     from lic_tui.workbench import Workbench
@@ -65,8 +64,7 @@ class Batches:
             raise LicError(
                 "No sharded instruction matches. Import some, or widen the task and status."
             )
-        ids = [entry.id for entry in entries[: experiment.limit]]
-        return load_heads(self._bench.study.database, ids)
+        return self._bench.study.instructions.several(e.id for e in entries[: experiment.limit])
 
     async def _run(self, batch: Batch) -> None:
         try:

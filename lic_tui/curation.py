@@ -18,9 +18,8 @@ from sharding.simulation.modes import barrier
 from sharding.simulation.plan import Experiment, Plan, Slot, plan
 from sharding.tasks import task_names
 from storage.database import StudyError
-from storage.importing.instructions import InstructionIntake
-from storage.importing.report import ImportReport
-from storage.instructions import InstructionFilter, identity
+from storage.instruction_filter import InstructionFilter
+from storage.instructions import identity
 
 if TYPE_CHECKING:
     from lic_tui.workbench import Workbench
@@ -105,6 +104,9 @@ class Curation:
         return self._bench.batches.start(todo, Experiment())
 
     def add_variants(self, instruction: Instruction) -> list[Instruction]:
+        from storage.importing.instructions import InstructionIntake
+        from storage.importing.report import ImportReport
+
         records = list(gradual.variants(instruction))
         intake = InstructionIntake(
             "gradual sharding",

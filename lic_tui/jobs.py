@@ -5,6 +5,8 @@ from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
+Tick = Callable[[int], None]
+"""Hears how much of some work is done."""
 
 
 class Jobs:
@@ -24,8 +26,8 @@ class Jobs:
 
     async def in_thread(
         self,
-        work: Callable[[Callable[[int], None]], Result],
-        on_progress: Callable[[int], None] | None = None,
+        work: Callable[[Tick], Result],
+        on_progress: Tick | None = None,
     ) -> Result:
         """Run `work(tick)` off the event loop. A thread cannot be cancelled, so once the
         workbench closes, its next tick raises and ends it."""

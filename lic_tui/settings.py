@@ -2,6 +2,7 @@
 
 import difflib
 import getpass
+import json
 import os
 import tomllib
 from collections.abc import Callable, Mapping
@@ -9,13 +10,13 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import platformdirs
-from pydantic import Field, StringConstraints, ValidationError, field_validator
-from pydantic_settings import (
-    BaseSettings,
-    EnvSettingsSource,
-    PydanticBaseSettingsSource,
-    SettingsConfigDict,
-    SettingsError,
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    field_validator,
 )
 
 from sharding.llm.model import Role
@@ -49,19 +50,13 @@ def _login_name() -> str:
         return "annotator"
 
 
-class Settings(BaseSettings):
+class Settings(BaseModel):
     """Holds what it is given and the defaults. `load_settings` reads files and variables."""
 
-    model_config = SettingsConfigDict(
-        env_prefix="LIC_",
-        env_ignore_empty=True,
-        extra="forbid",
-        hide_input_in_errors=True,
-        protected_namespaces=(),
-    )
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True, protected_namespaces=())
 
     db: Path = Path("study.db")
-    annotator: Name = Field(default_factory=_login_name)
+    annotator: Name = Field(default_factory=_login_name, validate_default=True)
     prompts: Path | None = None
     databases: Path | None = None
     model_cache: Path | None = None
@@ -100,18 +95,6 @@ class Settings(BaseSettings):
                 else {name: value}
             )
         return joined
-
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        # Sources are checked one at a time, so that an error can name the one at fault.
-        return (init_settings,)
 
     def model_for(self, role: Role) -> str:
         chosen: str | None = getattr(self, ROLE_SETTINGS[role])
@@ -177,17 +160,22 @@ def _from_file(path: Path) -> Record:
 
 
 def _from_variables() -> Record:
-    try:
-        values = EnvSettingsSource(Settings)()
-    except SettingsError:
-        raise LicError(
-            "LIC_ENDPOINTS, LIC_PRICES or LIC_KEYS is not valid JSON. Correct it, or use lic.toml."
-        ) from None
+    variables = {name.lower(): value for name, value in os.environ.items() if value}
+    values: Record = {
+        n: variables[f"lic_{n}"] for n in Settings.model_fields if f"lic_{n}" in variables
+    }
+    for name in values.keys() & _TABLES:
+        try:
+            values[name] = json.loads(values[name])
+        except (ValueError, RecursionError):
+            raise LicError(
+                f"LIC_{name.upper()} is not valid JSON. Correct it, or use lic.toml."
+            ) from None
+    values = {name: value for name, value in values.items() if value is not None}
     return _checked(values, lambda place: f"LIC_{place.upper()}", Path())
 
 
 def _checked(values: Record, where: Callable[[str], str], folder: Path) -> Record:
-    # BaseSettings would take some unknown keys, such as _env_file, as options of its own.
     for name in sorted(values.keys() - Settings.model_fields.keys()):
         raise LicError(f"{where(name)} {_unknown(name, list(Settings.model_fields))}")
     try:

@@ -1,19 +1,20 @@
 """One study, its models and its background jobs, serving commands, screens and Python alike."""
 
+from __future__ import annotations
+
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lic_tui.batches import Batches
 from lic_tui.curation import Curation
-from lic_tui.jobs import Jobs
+from lic_tui.jobs import Jobs, Tick
 from lic_tui.models import SMALL_MODEL_CAVEAT, Models
 from lic_tui.settings import Settings
-from sharding.analysis.report_types import Attempt, Results, View
 from sharding.conversation import Condition, Conversation, UserKind
 from sharding.corrections import Corrector
 from sharding.instruction import Instruction
@@ -28,12 +29,13 @@ from sharding.simulation.numbering import as_logged
 from sharding.tasks import get_task
 from sharding.tasks.base import Scoring
 from sharding.value import LicError
-from storage.importing.importer import ImportOptions, import_sources
-from storage.importing.report import ImportReport
 from storage.study import Study
 
 if TYPE_CHECKING:
+    from sharding.analysis.report_types import Attempt, Results, View
     from sharding.analysis.suspects import Suspect
+    from storage.importing.importer import ImportOptions
+    from storage.importing.report import ImportReport
 
 _AGREED = "agreed to pay"
 _CONDITION_SETTINGS = ("temperature", "user_temperature", "max_tokens", "seed", "system")
@@ -132,9 +134,13 @@ class Workbench:
         self,
         sources: Sequence[str],
         options: ImportOptions | None = None,
-        on_progress: Callable[[int], None] | None = None,
+        on_progress: Tick | None = None,
     ) -> ImportReport:
-        work = partial(import_sources, self.study, sources, self.annotator, options)
+        def work(tick: Tick) -> ImportReport:
+            from storage.importing.importer import import_sources
+
+            return import_sources(self.study, sources, self.annotator, options, tick)
+
         return await self.jobs.in_thread(work, on_progress)
 
     def add_starter_set(self) -> ImportReport:
@@ -218,15 +224,16 @@ class Workbench:
         return Corrector(conversation, instruction, self.stage.scoring, self.annotator)
 
     async def suspects(
-        self, on_progress: Callable[[int], None] | None = None, *, starter: bool = True
-    ) -> "list[Suspect]":
-        from storage.suspects import find_suspects
-
+        self, on_progress: Tick | None = None, *, starter: bool = True
+    ) -> list[Suspect]:
         scoring = self.stage.scoring
-        return await self.jobs.in_thread(
-            lambda tick: asyncio.run(find_suspects(self.study, scoring, tick, starter=starter)),
-            on_progress,
-        )
+
+        def work(tick: Tick) -> list[Suspect]:
+            from storage.suspects import find_suspects
+
+            return asyncio.run(find_suspects(self.study, scoring, tick, starter=starter))
+
+        return await self.jobs.in_thread(work, on_progress)
 
     async def results(
         self,
@@ -235,20 +242,29 @@ class Workbench:
         view: View = "machine",
         tasks: Sequence[str] = (),
         starter: bool = False,
-        on_progress: Callable[[int], None] | None = None,
+        on_progress: Tick | None = None,
     ) -> Results:
-        from storage.results import results
+        def work(tick: Tick) -> Results:
+            from storage.results import results
+
+            return results(
+                self.study,
+                attempt=attempt,
+                view=view,
+                tasks=tasks,
+                starter=starter,
+                on_progress=tick,
+            )
 
         asked = (self.study.database.version(), attempt, view, tuple(tasks), starter)
         if self._results is None or self._results[0] != asked:
-            work = partial(
-                results, self.study, attempt=attempt, view=view, tasks=tasks, starter=starter
-            )
-            made = await self.jobs.in_thread(lambda tick: work(on_progress=tick), on_progress)
-            self._results = asked, made
+            self._results = asked, await self.jobs.in_thread(work, on_progress)
         return self._results[1]
 
     async def write_report(self, target: Path, results: Results) -> None:
-        from storage.reports import write_report
+        def work(_: Tick) -> None:
+            from storage.reports import write_report
 
-        await self.jobs.in_thread(lambda _: write_report(self.study, results, target))
+            write_report(self.study, results, target)
+
+        await self.jobs.in_thread(work)

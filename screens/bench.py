@@ -1,27 +1,28 @@
 """What the screens need from the workbench that `lic_tui` builds."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
-from sharding.analysis.report_types import Attempt, Results, View
-from sharding.conversation import Condition, Conversation, UserKind
-from sharding.corrections import Corrector
-from sharding.curation.proposals import Proposals
-from sharding.instruction import Instruction
-from sharding.llm.model import Role
-from sharding.simulation.batch import Batch
-from sharding.simulation.estimate import Estimate
-from sharding.simulation.live import Live
-from sharding.simulation.plan import Experiment, Plan
-from storage.importing.importer import ImportOptions
-from storage.importing.report import ImportReport
-from storage.instructions import InstructionFilter
-from storage.study import Study
-
 if TYPE_CHECKING:
+    from sharding.analysis.report_types import Attempt, Results, View
     from sharding.analysis.suspects import Suspect
+    from sharding.conversation import Condition, Conversation, UserKind
+    from sharding.corrections import Corrector
     from sharding.curation.critique import Critique
+    from sharding.curation.proposals import Proposals
+    from sharding.instruction import Instruction
+    from sharding.llm.model import Role
+    from sharding.simulation.batch import Batch
+    from sharding.simulation.estimate import Estimate
+    from sharding.simulation.live import Live
+    from sharding.simulation.plan import Experiment, Plan
+    from storage.importing.importer import ImportOptions
+    from storage.importing.report import ImportReport
+    from storage.instruction_filter import InstructionFilter
+    from storage.study import Study
 
 
 class Batches(Protocol):
@@ -44,7 +45,7 @@ class Curation(Protocol):
 
     def propose_all(self, where: InstructionFilter) -> Proposals: ...
 
-    async def critique(self, instruction: Instruction) -> "Critique": ...
+    async def critique(self, instruction: Instruction) -> Critique: ...
 
     async def plan_verification(self, instructions: Sequence[Instruction]) -> tuple[Plan, Estimate]:
         """The runs that could still change a result. Makes no call."""
@@ -133,7 +134,7 @@ class Bench(Protocol):
     def corrector(self, conversation: Conversation) -> Corrector:
         """Makes this annotator's labels, for `study.labels.add`."""
 
-    async def suspects(self, on_progress: Callable[[int], None] | None = None) -> "list[Suspect]":
+    async def suspects(self, on_progress: Callable[[int], None] | None = None) -> list[Suspect]:
         """Ranked and still unsettled. `on_progress` is called from another thread."""
 
     async def results(

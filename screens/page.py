@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from textual import events, on
 from textual.app import ComposeResult
 from textual.dom import DOMNode
 from textual.message import Message
@@ -84,12 +85,22 @@ class Page(Screen[None]):
     def __init__(self, bench: Bench) -> None:
         super().__init__()
         self.bench = bench
+        # Textual would set these after the first layout, and then style and lay out all again.
+        for length, steps in zip(
+            self.app.size, (self.HORIZONTAL_BREAKPOINTS, self.VERTICAL_BREAKPOINTS), strict=True
+        ):
+            self.add_class(*self._get_breakpoint_classes(length, steps or []), update=False)
 
     def compose(self) -> ComposeResult:
         yield TopBar(self.bench, self.PAGE)
         yield ModelProgress()
         yield from self.body()
         yield KeyBar(offer_quit=True)
+
+    @on(events.ScreenResume)
+    def _keep_styles(self, event: events.ScreenResume) -> None:
+        # Widgets are styled as they mount, and a change of theme restyles them by itself.
+        event.refresh_styles = False
 
     def body(self) -> ComposeResult:
         raise NotImplementedError

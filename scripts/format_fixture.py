@@ -29,11 +29,11 @@ from sharding.instruction import Instruction, Review
 from sharding.labels import Label
 from sharding.llm.model import Call
 from sharding.value import Record, now
+from storage.database import FORMAT_VERSION
 from storage.importing.importer import import_sources
 from storage.recording import put_conversations
 from storage.replays import REPLAY
 from storage.study import Study
-from storage.tables import FORMAT_VERSION
 from storage.team import Team
 
 FOLDER = Path(__file__).parents[1] / "tests" / "storage" / "formats"

@@ -10,7 +10,7 @@ from lic_tui.workbench import Workbench
 from sharding.conversation import STARTER_AUTHOR
 from sharding.simulation.batch import Batch
 from sharding.simulation.plan import plan
-from storage.instructions import InstructionFilter
+from storage.instruction_filter import InstructionFilter
 
 RECORDED = ("starter/pencils", "starter/bus", "starter/orchard", "starter/museum")
 

@@ -1,17 +1,20 @@
 """The record of model calls, and what they cost."""
 
+import json
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, column, func, insert, select, table
-
 from sharding.llm.model import Call
-from storage import tables
 from storage.database import Database
+from storage.plain import AnyConnection, add, column, fetch, run, stored_json
 
-CALL = tables.table_of(tables.CallRow)
-_SPEND = table("spend", *map(column, ("role", "calls", "tokens", "picodollars", "unknown_calls")))
-_ADD = insert(CALL).prefix_with("OR IGNORE")
+_OF_CONVERSATION = "FROM call WHERE conversation_id = :id"
+_TOTALS = f"""SELECT count(*),
+    coalesce(sum(coalesce(prompt_tokens, 0) + coalesce(completion_tokens, 0)), 0), total(cost),
+    count(*) FILTER (WHERE cost IS NULL AND error IS NULL) {_OF_CONVERSATION}"""
+_BY_ROLE = "SELECT role, calls, tokens, picodollars / 1e12, unknown_calls FROM spend ORDER BY role"
+_MEAN_REPLY = """SELECT avg(completion_tokens) FROM (SELECT completion_tokens FROM call
+    WHERE role = 'assistant' AND model = :model AND error IS NULL LIMIT 500)"""
 
 
 class Spend(NamedTuple):
@@ -29,50 +32,35 @@ class Calls:
 
     def add(self, calls: Sequence[Call], conversation_id: str | None = None) -> None:
         if calls:
-            with self._database.write() as connection:
+            with self._database.writing() as connection:
                 add_calls(connection, [(conversation_id, call) for call in calls])
 
     def of(self, conversation_id: str) -> list[Call]:
-        query = select(CALL).where(CALL.c.conversation_id == conversation_id).order_by(CALL.c.at)
-        with self._database.read() as connection:
-            return [Call.model_validate(dict(row)) for row in connection.execute(query).mappings()]
+        with self._database.reading() as connection:
+            rows = fetch(connection, f"SELECT * {_OF_CONVERSATION} ORDER BY at", id=conversation_id)
+        return [Call(**row | {"parameters": json.loads(row["parameters"])}) for row in rows]
 
     def spend(self, conversation_id: str | None = None) -> Spend:
         """Of one conversation, or of the whole study."""
         if not conversation_id:
             return Spend(*map(sum, zip(*self.spend_by_role().values(), strict=True)))
-        query = select(*_totals()).where(CALL.c.conversation_id == conversation_id)
-        with self._database.read() as connection:
-            return Spend._make(connection.execute(query).one())
+        with self._database.reading() as connection:
+            return Spend._make(run(connection, _TOTALS, id=conversation_id).fetchone())
 
     def mean_reply_tokens(self, assistants: Iterable[str]) -> dict[str, float]:
         """Over up to 500 of each one's replies, reasoning included."""
-        means = {}
-        with self._database.read() as connection:
-            for model in assistants:
-                replies = select(CALL.c.completion_tokens).filter_by(role="assistant", model=model)
-                recent = replies.where(CALL.c.error.is_(None)).limit(500).subquery()
-                means[model] = connection.scalar(select(func.avg(recent.c.completion_tokens)))
+        with self._database.reading() as connection:
+            means = {model: column(connection, _MEAN_REPLY, model=model)[0] for model in assistants}
         return {model: mean for model, mean in means.items() if mean}
 
     def spend_by_role(self) -> dict[str, Spend]:
-        with self._database.read() as connection:
-            return {
-                row.role: Spend(row.calls, row.tokens, row.picodollars / 1e12, row.unknown_calls)
-                for row in connection.execute(select(_SPEND).order_by(_SPEND.c.role))
-            }
+        with self._database.reading() as connection:
+            return {role: Spend(*totals) for role, *totals in run(connection, _BY_ROLE)}
 
 
-def add_calls(connection: Connection, calls: Sequence[tuple[str | None, Call]]) -> None:
-    if calls:
-        connection.execute(_ADD, [vars(call) | {"conversation_id": key} for key, call in calls])
-
-
-def _totals() -> list[ColumnElement[object]]:
-    tokens = func.coalesce(CALL.c.prompt_tokens, 0) + func.coalesce(CALL.c.completion_tokens, 0)
-    return [
-        func.count(),
-        func.coalesce(func.sum(tokens), 0),
-        func.total(CALL.c.cost),
-        func.count().filter(CALL.c.cost.is_(None), CALL.c.error.is_(None)),
+def add_calls(connection: AnyConnection, calls: Sequence[tuple[str | None, Call]]) -> None:
+    rows = [
+        vars(call) | {"conversation_id": key, "parameters": stored_json(call.parameters)}
+        for key, call in calls
     ]
+    add(connection, "call", rows, "IGNORE")

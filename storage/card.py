@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from sqlalchemy import select
-
 from sharding.curation import history
 from sharding.curation.card import Exported, card
 from sharding.instruction import Instruction
 from sharding.value import now
 from storage.atomic import writing
-from storage.instructions import INSTRUCTION, InstructionFilter, load_reviews, load_revisions
+from storage.instruction_filter import InstructionFilter
+from storage.instructions import load_reviews, load_revisions
+from storage.plain import column
 from storage.study import Study
 from storage.team import Team
 
@@ -20,8 +20,8 @@ def card_path(export: Path) -> Path:
 
 
 def facts(study: Study, instruction: Instruction) -> Exported:
-    source = select(INSTRUCTION.c.source).where(INSTRUCTION.c.id == instruction.id)
-    with study.database.read() as connection:
+    source = "SELECT source FROM instruction WHERE id = :id"
+    with study.database.reading() as connection:
         revisions = load_revisions(connection, instruction.id)
         reviews = load_reviews(connection, instruction.id)
         in_force = history.reviews_in_force(reviews, revisions, instruction.revision)
@@ -29,7 +29,7 @@ def facts(study: Study, instruction: Instruction) -> Exported:
             task=instruction.task,
             status=instruction.status,
             shards=len(instruction.shards),
-            source=connection.execute(source).scalar_one(),
+            source=column(connection, source, id=instruction.id)[0],
             making=history.making(revisions, instruction.revision),
             reviewers=[review.author for review in in_force if not review.adjudicated],
             adjudicated=any(review.adjudicated for review in in_force),

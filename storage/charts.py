@@ -17,10 +17,10 @@ from sharding.analysis.report_types import Cell, Results, Run
 from sharding.conversation import ATTEMPT
 from sharding.instruction import Shard
 from sharding.labels import standing
-from storage.calls import CALL
-from storage.conversations import CONDITION, CONVERSATION, LABEL, TURN, load_conversations
+from storage.conversation_rows import load_conversations
 from storage.instructions import load_instruction
 from storage.study import Study
+from storage.tables import CALL, CONDITION, CONVERSATION, LABEL, TURN
 
 _CHUNK = 500
 _IDS = select(func.json_each(bindparam("ids")).table_valued("value").c.value)

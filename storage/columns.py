@@ -5,21 +5,11 @@ from typing import Any
 
 from sqlalchemy import Dialect, Text, TypeDecorator
 
-stored_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-
-
-def stored_text(value: str | None) -> str | bytes | None:
-    if value is None or value.isascii():
-        return value
-    try:
-        value.encode()
-    except UnicodeEncodeError:
-        return value.encode(errors="surrogatepass")
-    return value
+from storage.plain import loaded, stored_json, stored_text
 
 
 class AnyText(TypeDecorator[str]):
-    """Text. With a lone surrogate, which SQLite's driver refuses, it is stored as bytes."""
+    """Text, lone surrogates included."""
 
     impl = Text
     cache_ok = True
@@ -28,7 +18,8 @@ class AnyText(TypeDecorator[str]):
         return stored_text(value)
 
     def process_result_value(self, value: str | bytes | None, dialect: Dialect) -> str | None:
-        return value.decode(errors="surrogatepass") if isinstance(value, bytes) else value
+        text: str | None = loaded(value)
+        return text
 
 
 class AnyJson(TypeDecorator[Any]):

@@ -4,12 +4,15 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import cached_property
 from pathlib import Path
-
-from sqlalchemy.exc import DBAPIError
+from typing import TYPE_CHECKING
 
 from sharding.value import LicError
 from storage.filesystem import beside, stamp
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
 
 WAIT_SECONDS = 60.0
 LONG_WAIT_SECONDS = 900.0
@@ -29,13 +32,29 @@ class StudyError(LicError):
     """The study could not be opened, read or written. Nothing was half done."""
 
 
-def connect(path: Path, options: str = "mode=rw") -> sqlite3.Connection:
+class Driver(sqlite3.Connection):
+    @cached_property
+    def core(self) -> "Connection":
+        """SQLAlchemy on this same connection. Transactions stay the driver's to begin and end."""
+        from sqlalchemy import StaticPool, create_engine
+
+        return create_engine(
+            "sqlite://",
+            creator=lambda: self,
+            poolclass=StaticPool,
+            hide_parameters=True,
+            skip_autocommit_rollback=True,
+        ).connect()
+
+
+def connect(path: Path, options: str = "mode=rw") -> Driver:
     return sqlite3.connect(
         f"{path.absolute().as_uri()}?{options}",
         uri=True,
         timeout=WAIT_SECONDS,
         isolation_level=None,
         check_same_thread=False,
+        factory=Driver,
     )
 
 
@@ -80,17 +99,20 @@ def insist(connection: sqlite3.Connection, statement: str, seconds: float) -> sq
         time.sleep(0.001)
 
 
+def cause_of(error: BaseException | None) -> BaseException | None:
+    """The driver's own error, where SQLAlchemy has wrapped it."""
+    return getattr(error, "orig", error)
+
+
 def code_of(error: BaseException | None) -> str:
-    cause = error.orig if isinstance(error, DBAPIError) else error
-    return "_".join(str(getattr(cause, "sqlite_errorname", "")).split("_")[:2])
+    return "_".join(str(getattr(cause_of(error), "sqlite_errorname", "")).split("_")[:2])
 
 
 @contextmanager
 def explained(verb: str, path: Path) -> Iterator[None]:
     try:
         yield
-    except (DBAPIError, sqlite3.Error) as error:
-        if code_of(error) not in ADVICE:
+    except Exception as error:
+        if (advice := ADVICE.get(code_of(error))) is None:
             raise
-        cause = error.orig if isinstance(error, DBAPIError) else error
-        raise StudyError(f"Could not {verb} {path} ({cause}). {ADVICE[code_of(error)]}.") from error
+        raise StudyError(f"Could not {verb} {path} ({cause_of(error)}). {advice}.") from error

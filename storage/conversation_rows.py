@@ -1,18 +1,17 @@
-"""Conversations as the driver's own rows. SQLAlchemy's binding would double the cost of a save."""
+"""Conversations to and from the driver's own rows. SQLAlchemy would double the cost of a save."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection
-
 from sharding.conversation import Condition, Conversation, Turn
 from sharding.labels import Label, machine_labels, outcome
 from sharding.records import link_key
-from storage.columns import stored_json, stored_text
-from storage.database import driver_of
+from sharding.value import LicError
+from storage.plain import AnyConnection, driver_of, fetch, run, stored_json, stored_text
 
 Values = tuple[Any, ...]
 
@@ -48,6 +47,11 @@ class Rows(NamedTuple):
     link: Link
 
 
+class Labelled(NamedTuple):
+    conversation: Conversation
+    labels: list[Label]
+
+
 class Stored(NamedTuple):
     turn_count: int
     labelled: bool
@@ -76,15 +80,57 @@ _PUT_TURN = (
 )
 _ADD_CONDITION = _insert("condition", ("id", "assistant", "mode", "body"))
 _ADD_TRANSCRIPT = _insert("transcript", ("conversation_id", "system", "log"))
-_STORED = (
-    "SELECT id, turn_count, labelled FROM conversation WHERE id IN (SELECT value FROM json_each(?))"
+_AMONG = "IN (SELECT value FROM json_each(:ids))"
+_STORED = f"SELECT id, turn_count, labelled FROM conversation WHERE id {_AMONG}"
+_TURNS = f"SELECT * FROM turn WHERE conversation_id {_AMONG} ORDER BY conversation_id, number"
+_LABELS = f"SELECT * FROM label WHERE conversation_id {_AMONG} ORDER BY at, id"
+_HEADS = f"""SELECT conversation.*, body, system FROM conversation
+    JOIN condition ON condition.id = condition_id
+    JOIN transcript ON conversation_id = conversation.id WHERE conversation.id {_AMONG}"""
+_RESCORE = (
+    f"UPDATE conversation SET {', '.join(f'{n} = :{n}' for n in Scores._fields)} WHERE id = :id"
 )
 
 
-def stored(connection: Connection, ids: Sequence[str]) -> dict[str, Stored]:
+def stored(connection: AnyConnection, ids: Sequence[str]) -> dict[str, Stored]:
     """Those of `ids` that the study has."""
-    rows = driver_of(connection).execute(_STORED, [json.dumps(ids)])
+    rows = run(connection, _STORED, ids=json.dumps(ids))
     return {key: Stored(turn_count, labelled) for key, turn_count, labelled in rows}
+
+
+def load_conversation(connection: AnyConnection, conversation_id: str) -> Labelled:
+    for found in load_conversations(connection, [conversation_id]):
+        return found
+    raise LicError(f"The study has no conversation with the id {conversation_id}.")
+
+
+def load_conversations(connection: AnyConnection, ids: Sequence[str]) -> list[Labelled]:
+    """Those of `ids` that exist, in the order given."""
+    wanted = json.dumps(ids)
+    turns: dict[str, list[Turn]] = defaultdict(list)
+    for row in fetch(connection, _TURNS, ids=wanted):
+        body = json.loads(row["body"])
+        body["user"]["text"] = row["user_text"]
+        if row["reply_text"] is not None:
+            body["reply"]["text"] = row["reply_text"]
+        turns[row["conversation_id"]].append(Turn.model_validate(row | body))
+
+    labels: dict[str, list[Label]] = defaultdict(list)
+    for row in fetch(connection, _LABELS, ids=wanted):
+        parts = {name: json.loads(row[name] or "null") for name in ("extraction", "evaluation")}
+        labels[row["conversation_id"]].append(Label.model_validate(row | parts))
+
+    found = {}
+    for row in fetch(connection, _HEADS, ids=wanted):
+        parts = {"condition": Condition(**json.loads(row["body"])), "turns": turns[row["id"]]}
+        found[row["id"]] = Labelled(Conversation.model_validate(row | parts), labels[row["id"]])
+    return [found[key] for key in ids if key in found]
+
+
+def refresh_conversations(connection: AnyConnection, ids: Sequence[str]) -> None:
+    """Work out the derived columns again, with the labels that are now in force."""
+    for conversation, labels in load_conversations(connection, ids) if ids else ():
+        run(connection, _RESCORE, id=conversation.id, **scores_of(conversation, labels)._asdict())
 
 
 def rows_of(conversation: Conversation, *, skip: int = 0, log: str | None = None) -> Rows:
@@ -107,7 +153,7 @@ def rows_of(conversation: Conversation, *, skip: int = 0, log: str | None = None
     )
 
 
-def put_rows(connection: Connection, conversations: Sequence[Rows]) -> None:
+def put_rows(connection: AnyConnection, conversations: Sequence[Rows]) -> None:
     put = driver_of(connection).executemany
     put(_ADD_CONDITION, {rows.condition for rows in conversations})
     put(_PUT_HEAD, [rows.head + rows.link for rows in conversations])

@@ -1,31 +1,24 @@
 """Finding and reading conversations."""
 
 import json
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, literal_column, or_, select
+from sqlalchemy import ColumnElement, func, literal_column, or_, select
 
-from sharding.conversation import Condition, Conversation, Purpose, State, Turn
-from sharding.labels import Label
-from sharding.value import LicError, Record
-from storage import tables
+from sharding.conversation import Purpose, State
+from sharding.value import Record
+from storage.conversation_rows import Labelled, load_conversation, load_conversations
 from storage.database import Database
-from storage.instructions import INSTRUCTION
 from storage.search import contains
+from storage.tables import CONDITION, CONVERSATION, INSTRUCTION, RARE_OUTCOMES, TRANSCRIPT, TURN
 
-CONVERSATION = tables.table_of(tables.ConversationRow)
-CONDITION = tables.table_of(tables.ConditionRow)
-TRANSCRIPT = tables.table_of(tables.TranscriptRow)
-TURN = tables.table_of(tables.TurnRow)
-LABEL = tables.table_of(tables.LabelRow)
 _CHUNK = 500
 OUTCOMES: dict[str, ColumnElement[bool]] = {
     "correct": CONVERSATION.c.audited_best >= 1,
     "wrong": CONVERSATION.c.audited_best < 1,
-    **{name: literal_column(f"({terms})") for name, terms in tables.RARE_OUTCOMES.items()},
+    **{name: literal_column(f"({terms})") for name, terms in RARE_OUTCOMES.items()},
 }
 
 
@@ -57,11 +50,6 @@ class ConversationEntry(NamedTuple):
     starter: bool
     author: str
     at: str
-
-
-class Labelled(NamedTuple):
-    conversation: Conversation
-    labels: list[Label]
 
 
 @dataclass(frozen=True)
@@ -141,11 +129,8 @@ class Conversations:
         self._database = database
 
     def get(self, conversation_id: str) -> Labelled:
-        with self._database.read() as connection:
-            found = load_conversations(connection, [conversation_id])
-        if not found:
-            raise LicError(f"The study has no conversation with the id {conversation_id}.")
-        return found[0]
+        with self._database.reading() as connection:
+            return load_conversation(connection, conversation_id)
 
     def page(
         self,
@@ -171,7 +156,7 @@ class Conversations:
         """Whole conversations in order of arrival, a few at a time so that memory stays flat."""
         after = 0
         while entries := self.page(where, after=after, limit=_CHUNK):
-            with self._database.read() as connection:
+            with self._database.reading() as connection:
                 chunk = load_conversations(connection, [entry.id for entry in entries])
             yield from chunk
             after = entries[-1].seq
@@ -206,33 +191,3 @@ class Conversations:
         with self._database.read() as connection:
             log: Record | None = connection.scalar(query)
         return log
-
-
-def load_conversations(connection: Connection, ids: Sequence[str]) -> list[Labelled]:
-    """Those of `ids` that exist, in the order given."""
-    turns: dict[str, list[Turn]] = defaultdict(list)
-    of_turns = select(TURN).where(TURN.c.conversation_id.in_(ids)).order_by(TURN.c.number)
-    for row in connection.execute(of_turns):
-        body = row.body
-        body["user"]["text"] = row.user_text
-        if row.reply_text is not None:
-            body["reply"]["text"] = row.reply_text
-        body |= {"number": row.number, "label": row.label, "judged_at": row.judged_at}
-        turns[row.conversation_id].append(Turn.model_validate(body))
-
-    labels: dict[str, list[Label]] = defaultdict(list)
-    of_labels = select(LABEL).where(LABEL.c.conversation_id.in_(ids))
-    for label in connection.execute(of_labels.order_by(LABEL.c.at, LABEL.c.id)).mappings():
-        labels[label["conversation_id"]].append(Label.model_validate(dict(label)))
-
-    heads = (
-        select(CONVERSATION, CONDITION.c.body, TRANSCRIPT.c.system)
-        .select_from(_LISTED.join(TRANSCRIPT))
-        .where(CONVERSATION.c.id.in_(ids))
-    )
-    found = {}
-    for head in connection.execute(heads).mappings():
-        parts = {"condition": Condition(**head["body"]), "turns": turns[head["id"]]}
-        conversation = Conversation.model_validate({**head, **parts})
-        found[conversation.id] = Labelled(conversation, labels[conversation.id])
-    return [found[key] for key in ids if key in found]

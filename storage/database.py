@@ -3,24 +3,32 @@
 import os
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from functools import partial
 from pathlib import Path
-from typing import Any
-
-from sqlalchemy import Connection, Engine, NullPool, QueuePool, create_engine
-from sqlmodel import SQLModel
+from typing import TYPE_CHECKING
 
 from storage import connections
-from storage.connections import ADVICE, StudyError, code_of, connect, explained, insist, viewing
+from storage.connections import (
+    ADVICE,
+    Driver,
+    StudyError,
+    code_of,
+    connect,
+    explained,
+    insist,
+    viewing,
+)
 from storage.filesystem import beside, filesystem_of, share_like, stamp, supports_wal, writable
 from storage.locks import Locks
-from storage.tables import FORMAT_VERSION
 
-__all__ = ["APPLICATION_ID", "Database", "StudyError", "driver_of"]
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+__all__ = ["APPLICATION_ID", "FORMAT_VERSION", "Database", "StudyError"]
 
 APPLICATION_ID = int.from_bytes(b"LiC1")
+FORMAT_VERSION = 1
 _SWITCH_SECONDS = 5.0
 _SETTINGS = (
     # Every statement that needs a lock goes through `insist`.
@@ -42,12 +50,7 @@ class Database:
         self._wait = connections.LONG_WAIT_SECONDS
         self._watcher: sqlite3.Connection | None = None
         self._watching = threading.Lock()
-        self._engine = _engine(self._connect, poolclass=QueuePool, max_overflow=-1)
-        # Not pooled: an immutable connection would never notice a change.
-        self._viewers = {
-            options: _engine(partial(connect, self._file, options), poolclass=NullPool)
-            for options in ("mode=ro", "mode=ro&immutable=1")
-        }
+        self._idle: list[Driver] = []
         try:
             self._open()
         except BaseException:
@@ -55,27 +58,38 @@ class Database:
             raise
 
     @contextmanager
-    def read(self) -> Iterator[Connection]:
+    def read(self) -> Iterator["Connection"]:
         """A consistent view. Without WAL saves wait for it, so open no other inside it."""
-        with (
-            explained("read", self.path),
-            self._view() if self.read_only else self._engine.connect() as connection,
-        ):
-            driver = driver_of(connection)
-            driver.execute("BEGIN")
-            insist(driver, "PRAGMA schema_version", self._wait).close()
-            yield connection
+        with self.reading() as driver:
+            yield driver.core
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
+    def write(self) -> Iterator["Connection"]:
         """One transaction, on disk when the block ends. Never hold it across a model call."""
+        with self.writing() as driver:
+            yield driver.core
+
+    @contextmanager
+    def reading(self) -> Iterator[Driver]:
+        """As `read`, for plain SQL."""
+        with (
+            explained("read", self.path),
+            self._view() if self.read_only else self._borrow() as driver,
+        ):
+            driver.execute("BEGIN")
+            insist(driver, "PRAGMA schema_version", self._wait).close()
+            yield driver
+
+    @contextmanager
+    def writing(self) -> Iterator[Driver]:
+        """As `write`, for plain SQL."""
         with explained("save to", self.path):
             if self.read_only:
                 self._prepare("save to")
-            with self.locks.turn(self._wait), self._transaction() as connection:
+            with self.locks.turn(self._wait), self._transaction() as driver:
                 # A newer lic may have upgraded the study since it was opened.
-                self._admit(driver_of(connection).execute("PRAGMA user_version").fetchone()[0])
-                yield connection
+                self._admit(driver.execute("PRAGMA user_version").fetchone()[0])
+                yield driver
 
     def version(self) -> int:
         """A number that changes with every commit, from whichever process."""
@@ -88,17 +102,17 @@ class Database:
 
     def journal_mode(self) -> str:
         """`wal`, or `delete` for the rollback journal."""
-        with self.read() as connection:
-            return str(connection.exec_driver_sql("PRAGMA journal_mode").scalar_one())
+        with self.reading() as connection:
+            return str(connection.execute("PRAGMA journal_mode").fetchone()[0])
 
     def check(self) -> list[str]:
         """What is wrong with the file's pages and foreign keys. Empty if it is sound."""
         try:
-            with self.read() as connection:
-                pages = connection.exec_driver_sql("PRAGMA quick_check(20)").scalars().all()
+            with self.reading() as connection:
+                pages = [line for (line,) in connection.execute("PRAGMA quick_check(20)")]
                 if pages != ["ok"]:
-                    return list(pages)
-                orphans = connection.exec_driver_sql(
+                    return pages
+                orphans = connection.execute(
                     'SELECT "table", parent, count(*) FROM pragma_foreign_key_check GROUP BY 1, 2'
                 )
                 return [f"rows of {t} without their {parent}: {n}" for t, parent, n in orphans]
@@ -109,29 +123,44 @@ class Database:
         if self._watcher:
             self._watcher.close()
             self._watcher = None
-        self._engine.dispose()
+        while self._idle:
+            self._idle.pop().close()
         self.locks.close()
 
-    def _connect(self) -> sqlite3.Connection:
+    def _connect(self) -> Driver:
         connection = connect(self._file)
         for setting in _SETTINGS:
             insist(connection, setting, self._wait).close()
         return connection
 
     @contextmanager
-    def _view(self) -> Iterator[Connection]:
-        with viewing(self._file) as options, self._viewers[options].connect() as connection:
-            yield connection
+    def _borrow(self) -> Iterator[Driver]:
+        try:
+            driver = self._idle.pop()
+        except IndexError:
+            driver = self._connect()
+        try:
+            yield driver
+        finally:
+            # SQLAlchemy closes a connection whose statement was interrupted.
+            with suppress(sqlite3.ProgrammingError):
+                driver.rollback()
+                self._idle.append(driver)
 
     @contextmanager
-    def _transaction(self) -> Iterator[Connection]:
+    def _view(self) -> Iterator[Driver]:
+        # Not kept: an immutable connection would never notice a change.
+        with viewing(self._file) as options, closing(connect(self._file, options)) as driver:
+            yield driver
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Driver]:
         """Take it in turn. Checkpoints happen in commits, so none then meets another writer,
         which is the race that could damage a WAL file before SQLite 3.51.3."""
-        with self._engine.connect() as connection:
-            driver = driver_of(connection)
+        with self._borrow() as driver:
             # The driver's own deferred transactions lose contended updates without an error.
             insist(driver, "BEGIN IMMEDIATE", connections.WAIT_SECONDS)
-            yield connection
+            yield driver
             insist(driver, "COMMIT", self._wait)
 
     def _open(self) -> None:
@@ -167,8 +196,8 @@ class Database:
             ) from error
 
     def _viewed_version(self) -> int | None:
-        with self.read() as connection:
-            return self._version(driver_of(connection))
+        with self.reading() as connection:
+            return self._version(connection)
 
     def _prepare(self, verb: str) -> None:
         """Make the study ready for saving: in the newest format, and in a safe journal mode."""
@@ -187,9 +216,9 @@ class Database:
         if version != FORMAT_VERSION:
             with self.locks.turn(connections.LONG_WAIT_SECONDS):
                 self._bring_up_to_date()
-        # The pool keeps this connection, and with it the side files as they are shared here.
-        with self._engine.connect() as connection:
-            insist(driver_of(connection), "PRAGMA schema_version", self._wait).close()
+        # This connection is kept, and with it the side files as they are shared here.
+        with self._borrow() as driver:
+            insist(driver, "PRAGMA schema_version", self._wait).close()
             for ending in ("-wal", "-shm"):
                 share_like(self._file, beside(self._file, ending))
         if mode == "wal":
@@ -200,8 +229,8 @@ class Database:
         # Somebody else may have done it during the wait.
         version = self._inspect()
         if version is None:
-            with self._transaction() as connection:
-                _create(connection)
+            with self._transaction() as driver:
+                _create(driver)
         elif version < FORMAT_VERSION:
             from storage.migrate import migrate
 
@@ -265,23 +294,15 @@ class Database:
             )
 
 
-def driver_of(connection: Connection) -> sqlite3.Connection:
-    driver = connection.connection.dbapi_connection
-    assert isinstance(driver, sqlite3.Connection)
-    return driver
-
-
-def _engine(creator: Callable[[], sqlite3.Connection], **pooling: Any) -> Engine:
-    return create_engine("sqlite://", creator=creator, hide_parameters=True, **pooling)
-
-
-def _create(connection: Connection) -> None:
+def _create(driver: Driver) -> None:
     """Make the newest format directly, which spares loading Alembic. A test compares the two."""
-    SQLModel.metadata.create_all(connection)
+    from storage.tables import METADATA
+
+    METADATA.create_all(driver.core)
     for statement in (
         "CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)",
         f"INSERT INTO alembic_version VALUES ('{FORMAT_VERSION}')",
         f"PRAGMA application_id = {APPLICATION_ID}",
         f"PRAGMA user_version = {FORMAT_VERSION}",
     ):
-        connection.exec_driver_sql(statement)
+        driver.execute(statement)

@@ -3,8 +3,9 @@
 from sqlalchemy import func, select
 
 from sharding.answers import Question, disputes
-from storage.conversations import LABEL, load_conversations
+from storage.conversation_rows import load_conversations
 from storage.database import Database
+from storage.tables import LABEL
 
 
 def find_disputes(database: Database) -> list[tuple[str, Question]]:

@@ -15,7 +15,8 @@ from sharding.value import Record, digest
 from storage.atomic import replacing, writing
 from storage.card import facts, write_card
 from storage.conversations import ConversationFilter
-from storage.instructions import InstructionFilter, to_record
+from storage.instruction_filter import InstructionFilter
+from storage.instructions import to_record
 from storage.study import Study
 
 

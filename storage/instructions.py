@@ -1,37 +1,27 @@
 """Instructions, their revisions and their reviews."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
-
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    Select,
-    and_,
-    case,
-    false,
-    func,
-    insert,
-    or_,
-    select,
-    update,
-)
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from sharding.curation import history
 from sharding.instruction import Instruction, Review, Revision, Shard, Status
 from sharding.records import link_key, stated_original, write_shards
 from sharding.tasks import get_task
 from sharding.value import LicError, Record, digest
-from storage import tables
 from storage.database import Database
-from storage.instruction_clauses import mentions, reviewed_by, worked_on_by
+from storage.instruction_filter import EVERY_INSTRUCTION, REVIEWED, InstructionFilter
+from storage.plain import AnyConnection, add, column, fetch, run, stored_json
 from storage.preferences import reviews_needed
 
-INSTRUCTION = tables.table_of(tables.InstructionRow)
-FIELDS = tables.table_of(tables.FieldsRow)
-REVISION = tables.table_of(tables.RevisionRow)
-REVIEW = tables.table_of(tables.ReviewRow)
+_AS_OF = """SELECT task, task_id, status, starter, revision.id AS revision_id, body FROM instruction
+    JOIN revision ON revision.id = coalesce(:revision, head_id)
+    JOIN fields ON fields.id = fields_id WHERE instruction.id = :id"""
+_REVISIONS = "SELECT * FROM revision WHERE instruction_id = :id ORDER BY at, id"
+_REVIEWS = """SELECT review.* FROM review JOIN revision ON revision.id = revision_id
+    WHERE instruction_id = :id ORDER BY review.at, review.id"""
+_REFRESH = """UPDATE instruction SET head_id = :head, status = :status, shard_count = :shards,
+    conflict = :conflict, warnings = CASE head_id WHEN :head THEN warnings END WHERE id = :id"""
 
 
 class InstructionEntry(NamedTuple):
@@ -51,68 +41,19 @@ class InstructionEntry(NamedTuple):
     """Whether the filter's `viewer` has reviewed its present shards."""
 
 
-@dataclass(frozen=True)
-class InstructionFilter:
-    tasks: Sequence[str] = ()
-    statuses: Sequence[str] = ()
-    text: str = ""
-    starter: bool = True
-    """Whether the starter set is included."""
-    sharded: bool = False
-    """Only those that have shards."""
-    ids: Sequence[str] = ()
-    viewer: str = ""
-    """Whom `mine` and `awaiting` speak of."""
-    mine: bool = False
-    awaiting: bool = False
-    """Only those that need more reviews, and have none from the viewer."""
-    warned: bool = False
-    disputed: bool = False
-    """Only those with reviews that disagree, or with rival revisions."""
-    also: str | None = None
-    """The id of an instruction that is let through whatever the rest says."""
-
-    def clauses(self) -> Iterator[ColumnElement[bool]]:
-        clauses = list(self._narrowing())
-        if clauses and self.also:
-            clauses = [or_(and_(*clauses), INSTRUCTION.c.id == self.also)]
-        return iter(clauses)
-
-    def _narrowing(self) -> Iterator[ColumnElement[bool]]:
-        if self.ids:
-            yield INSTRUCTION.c.id.in_(self.ids)
-        if self.tasks:
-            yield INSTRUCTION.c.task.in_(self.tasks)
-        if self.statuses:
-            yield INSTRUCTION.c.status.in_(self.statuses)
-        if not self.starter:
-            yield ~INSTRUCTION.c.starter
-        if self.sharded:
-            yield INSTRUCTION.c.shard_count > 0
-        if self.warned:
-            yield INSTRUCTION.c.warnings > 0
-        if self.disputed:
-            yield or_(INSTRUCTION.c.status == "disputed", INSTRUCTION.c.conflict)
-        if self.awaiting:
-            yield INSTRUCTION.c.status.in_(("pending", "unsharded"))
-            yield ~reviewed_by(self.viewer)
-        if self.mine:
-            yield worked_on_by(self.viewer)
-        if self.text:
-            yield mentions(self.text)
-
-
-EVERY_INSTRUCTION = InstructionFilter()
-
-
 class Instructions:
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def get(self, instruction_id: str, revision_id: str | None = None) -> Instruction:
         """The instruction as of a revision, by default the newest."""
-        with self._database.read() as connection:
+        with self._database.reading() as connection:
             return load_instruction(connection, instruction_id, revision_id)
+
+    def several(self, ids: Iterable[str]) -> list[Instruction]:
+        """Each as of its newest revision, at one moment."""
+        with self._database.reading() as connection:
+            return [load_instruction(connection, instruction_id) for instruction_id in ids]
 
     def page(
         self,
@@ -123,13 +64,19 @@ class Instructions:
         limit: int | None = None,
     ) -> list[InstructionEntry]:
         """Entries in order of arrival: the first after, or the last before, a given `seq`."""
-        query = _entries(where.viewer).where(*where.clauses()).limit(limit)
-        if before is None:
-            query = query.where(INSTRUCTION.c.seq > (after or 0)).order_by(INSTRUCTION.c.seq)
-        else:
-            query = query.where(INSTRUCTION.c.seq < before).order_by(INSTRUCTION.c.seq.desc())
-        with self._database.read() as connection:
-            return sorted(map(InstructionEntry._make, connection.execute(query)))
+        terms, values = where.sql()
+        columns = ", ".join(InstructionEntry._fields[:-1])
+        side = "seq > :seq ORDER BY seq" if before is None else "seq < :seq ORDER BY seq DESC"
+        query = (
+            f"SELECT {columns}, {REVIEWED if where.viewer else 0} AS reviewed FROM instruction"
+            f" WHERE {terms} AND {side} LIMIT coalesce(:most, -1)"
+        )
+        seq = (after or 0) if before is None else before
+        with self._database.reading() as connection:
+            rows = fetch(connection, query, seq=seq, most=limit, **values)
+        for row in rows:
+            row.update({flag: bool(row[flag]) for flag in ("conflict", "starter", "reviewed")})
+        return sorted(InstructionEntry(**row) for row in rows)
 
     def entry(self, instruction_id: str) -> InstructionEntry | None:
         return next(iter(self.page(InstructionFilter(ids=[instruction_id]))), None)
@@ -138,21 +85,20 @@ class Instructions:
         return (self.get(entry.id) for entry in self.page(where))
 
     def counts(self, where: InstructionFilter = EVERY_INSTRUCTION) -> dict[Status, int]:
-        query = select(INSTRUCTION.c.status, func.count()).where(*where.clauses())
-        with self._database.read() as connection:
-            return {row[0]: row[1] for row in connection.execute(query.group_by("status"))}
+        with self._database.reading() as connection:
+            return count_statuses(connection, where)
 
     def tasks(self) -> list[str]:
-        with self._database.read() as connection:
-            return sorted(connection.scalars(select(INSTRUCTION.c.task).distinct()))
+        with self._database.reading() as connection:
+            return sorted(column(connection, "SELECT DISTINCT task FROM instruction"))
 
     def revisions(self, instruction_id: str) -> list[Revision]:
-        with self._database.read() as connection:
+        with self._database.reading() as connection:
             return load_revisions(connection, instruction_id)
 
     def reviews(self, instruction_id: str) -> list[Review]:
         """Every review of any revision, oldest first."""
-        with self._database.read() as connection:
+        with self._database.reading() as connection:
             return load_reviews(connection, instruction_id)
 
     def reviews_in_force(self, instruction: Instruction) -> list[Review]:
@@ -166,9 +112,9 @@ class Instructions:
 
         fields = {"task_id": task_id, "task": task, **fields}
         instruction_id = identity(task, task_id, fields)
-        taken = select(INSTRUCTION.c.id).where(INSTRUCTION.c.link_key == link_key(task_id))
+        taken = "SELECT 1 FROM instruction WHERE link_key = :key"
         with self._database.write() as connection:
-            if connection.execute(taken).first():
+            if column(connection, taken, key=link_key(task_id)):
                 raise LicError(
                     f"The study already has an instruction {task_id}. Choose another id."
                 )
@@ -186,7 +132,7 @@ class Instructions:
         settles: str | None = None,
     ) -> Instruction:
         """Add a revision on top of the one that its author saw, even if newer ones exist."""
-        with self._database.write() as connection:
+        with self._database.writing() as connection:
             revision = Revision(
                 parent=seen.revision.id,
                 settles=settles or history.twin(load_revisions(connection, seen.id), seen.revision),
@@ -216,7 +162,7 @@ class Instructions:
     def settle(self, chosen: Instruction, rivals: Sequence[Revision], author: str) -> Instruction:
         """Go on from `chosen` and close the rivals that its author saw. All stay in the history."""
         parent = chosen.revision.id
-        with self._database.write() as connection:
+        with self._database.writing() as connection:
             # A revision has room for one rival, so several are closed by a chain.
             for rival in (rival for rival in rivals if rival.id != chosen.revision.id):
                 revision = Revision(
@@ -231,15 +177,17 @@ class Instructions:
             return load_instruction(connection, chosen.id)
 
     def review(self, instruction_id: str, review: Review) -> Instruction:
-        with self._database.write() as connection:
-            connection.execute(insert(REVIEW), review.model_dump())
+        with self._database.writing() as connection:
+            row = review.model_dump() | {"verdicts": stored_json(review.verdicts)}
+            add(connection, "review", [row])
             refresh_instruction(connection, instruction_id)
             return load_instruction(connection, instruction_id)
 
 
-def _entries(viewer: str) -> Select[Any]:
-    columns = (INSTRUCTION.c[name] for name in InstructionEntry._fields[:-1])
-    return select(*columns, reviewed_by(viewer) if viewer else false())
+def count_statuses(connection: AnyConnection, where: InstructionFilter) -> dict[Status, int]:
+    terms, values = where.sql()
+    query = f"SELECT status, count(*) FROM instruction WHERE {terms} GROUP BY status"
+    return dict(run(connection, query, **values))
 
 
 def identity(task: str, task_id: str, fields: Record, variant: int = 0) -> str:
@@ -252,7 +200,7 @@ def to_record(fields: Record, shards: Sequence[Shard]) -> Record:
 
 
 def add_instruction(
-    connection: Connection,
+    connection: AnyConnection,
     instruction_id: str,
     task: str,
     task_id: str,
@@ -271,75 +219,70 @@ def add_instruction(
         "source": source,
         "starter": starter,
     }
-    connection.execute(
-        insert(INSTRUCTION), row | {"head_id": "", "status": "unsharded", "shard_count": 0}
-    )
+    derived = {"head_id": "", "status": "unsharded", "shard_count": 0, "conflict": False}
+    add(connection, "instruction", [row | derived])
 
 
 def add_revision(
-    connection: Connection, instruction_id: str, fields: Record, revision: Revision
+    connection: AnyConnection, instruction_id: str, fields: Record, revision: Revision
 ) -> None:
     fields_id = digest(fields)
-    connection.execute(
-        insert(FIELDS).prefix_with("OR IGNORE"),
-        {"id": fields_id, "original": stated_original(fields), "body": fields},
-    )
+    kept = {"id": fields_id, "original": stated_original(fields), "body": stored_json(fields)}
+    add(connection, "fields", [kept], "IGNORE")
     row = revision.model_dump(exclude={"number", "shards"}) | {
         "instruction_id": instruction_id,
         "fields_id": fields_id,
         "content": digest(to_record(fields, revision.shards)),
-        "shards": [dict(shard) for shard in revision.shards],
+        "shards": stored_json([dict(shard) for shard in revision.shards]),
     }
-    connection.execute(insert(REVISION), row)
+    add(connection, "revision", [row])
     refresh_instruction(connection, instruction_id)
 
 
-def refresh_instruction(connection: Connection, instruction_id: str) -> None:
+def refresh_instruction(connection: AnyConnection, instruction_id: str) -> None:
     """Work out the derived columns again."""
     revisions = load_revisions(connection, instruction_id)
     head = history.leaves(revisions)[-1]
     in_force = history.reviews_in_force(load_reviews(connection, instruction_id), revisions, head)
-    derived = {
-        "head_id": head.id,
-        "status": history.status(head, in_force, reviews_needed(connection)),
-        "shard_count": len(head.shards),
-        "conflict": bool(history.rivals(revisions)),
-        "warnings": case((INSTRUCTION.c.head_id == head.id, INSTRUCTION.c.warnings)),
-    }
-    row = update(INSTRUCTION).where(INSTRUCTION.c.id == instruction_id)
-    connection.execute(row.values(derived))
+    run(
+        connection,
+        _REFRESH,
+        id=instruction_id,
+        head=head.id,
+        status=history.status(head, in_force, reviews_needed(connection)),
+        shards=len(head.shards),
+        conflict=bool(history.rivals(revisions)),
+    )
 
 
 def load_instruction(
-    connection: Connection, instruction_id: str, revision_id: str | None = None
+    connection: AnyConnection, instruction_id: str, revision_id: str | None = None
 ) -> Instruction:
-    row = connection.execute(select(INSTRUCTION).where(INSTRUCTION.c.id == instruction_id)).first()
-    if row is None:
-        raise LicError(f"The study has no instruction with the id {instruction_id}.")
-    wanted = revision_id or row.head_id
-    revision = next(r for r in load_revisions(connection, instruction_id) if r.id == wanted)
-    fields: Any = connection.scalar(
-        select(FIELDS.c.body).join(REVISION).where(REVISION.c.id == wanted)
-    )
-    return Instruction(
-        id=row.id,
-        task=row.task,
-        task_id=row.task_id,
-        original=get_task(row.task).original(fields),
-        fields=fields,
-        revision=revision,
-        status=row.status,
-        starter=row.starter,
-    )
+    for row in fetch(connection, _AS_OF, id=instruction_id, revision=revision_id or None):
+        fields, revisions = json.loads(row["body"]), load_revisions(connection, instruction_id)
+        return Instruction(
+            id=instruction_id,
+            task=row["task"],
+            task_id=row["task_id"],
+            original=get_task(row["task"]).original(fields),
+            fields=fields,
+            revision=next(r for r in revisions if r.id == row["revision_id"]),
+            status=row["status"],
+            starter=row["starter"],
+        )
+    raise LicError(f"The study has no instruction with the id {instruction_id}.")
 
 
-def load_revisions(connection: Connection, instruction_id: str) -> list[Revision]:
-    query = select(REVISION).where(REVISION.c.instruction_id == instruction_id)
-    rows = connection.execute(query.order_by(REVISION.c.at, REVISION.c.id)).mappings()
-    return [Revision.model_validate({**row, "number": n}) for n, row in enumerate(rows, 1)]
+def load_revisions(connection: AnyConnection, instruction_id: str) -> list[Revision]:
+    return [
+        Revision.model_validate(row | {"number": n, "shards": json.loads(row["shards"])})
+        for n, row in enumerate(fetch(connection, _REVISIONS, id=instruction_id), 1)
+    ]
 
 
-def load_reviews(connection: Connection, instruction_id: str) -> list[Review]:
-    query = select(REVIEW).join(REVISION).where(REVISION.c.instruction_id == instruction_id)
-    rows = connection.execute(query.order_by(REVIEW.c.at, REVIEW.c.id)).mappings()
-    return [Review.model_validate(dict(row)) for row in rows]
+def load_reviews(connection: AnyConnection, instruction_id: str) -> list[Review]:
+    return list(map(review_of, fetch(connection, _REVIEWS, id=instruction_id)))
+
+
+def review_of(row: Record) -> Review:
+    return Review(**row | {"verdicts": json.loads(row["verdicts"])})

@@ -6,12 +6,9 @@ from sqlalchemy import Connection, insert, select
 
 from sharding.labels import Label
 from sharding.value import now
-from storage import tables
-from storage.conversations import LABEL
+from storage.conversation_rows import refresh_conversations
 from storage.database import Database
-from storage.recording import refresh_conversations
-
-SEEN = tables.table_of(tables.SeenRow)
+from storage.tables import LABEL, SEEN
 
 
 class Labels:

@@ -4,10 +4,9 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, bindparam, select, update
 
-from storage.conversation_rows import Link
-from storage.conversations import CONVERSATION
-from storage.instructions import INSTRUCTION, load_revisions
-from storage.recording import refresh_conversations
+from storage.conversation_rows import Link, refresh_conversations
+from storage.instructions import load_revisions
+from storage.tables import CONVERSATION, INSTRUCTION
 
 _MATCHING = select(INSTRUCTION.c.id).where(INSTRUCTION.c.link_key == bindparam("key"))
 # Most conversations may be imported, so SQLite must not search by the index on purpose.

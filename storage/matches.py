@@ -7,15 +7,9 @@ from time import monotonic
 from sqlalchemy import Connection, func, select, text
 
 from sharding.conversation import ATTEMPT
-from storage.conversations import (
-    CONVERSATION,
-    ENTRIES,
-    TURN,
-    ConversationEntry,
-    ConversationFilter,
-)
+from storage.conversations import ENTRIES, ConversationEntry, ConversationFilter
 from storage.database import Database
-from storage.tables import NOT_ATTEMPT
+from storage.tables import CONVERSATION, NOT_ATTEMPT, TURN
 
 _SEQ = CONVERSATION.c.seq
 _SECONDS = 0.02

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 from sharding.labels import WHOLE
 from sharding.value import Record, digest
-from storage.columns import stored_json
 from storage.merge_rules import RULES
 from storage.merge_side import AMONG, Side
+from storage.plain import stored_json
 
 MARK = "~"
 ATTACHED = ("transcript", "turn", "label", "seen", "sample_item", "audit", "replay", "call")

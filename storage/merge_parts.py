@@ -11,15 +11,14 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select
 
-from storage.conversation_rows import Link
-from storage.conversations import CONVERSATION
-from storage.database import driver_of
-from storage.instructions import INSTRUCTION, refresh_instruction
+from storage.conversation_rows import Link, refresh_conversations
+from storage.instructions import refresh_instruction
 from storage.linking import find_link, relink
 from storage.merge_branches import ATTACHED, OF_CONVERSATIONS, find_families, redirect, root_of
 from storage.merge_rules import columns
 from storage.merge_side import AMONG, Side
-from storage.recording import refresh_conversations
+from storage.plain import driver_of
+from storage.tables import CONVERSATION, INSTRUCTION
 
 _CONVERSATIONS_IN_PART, _ROWS_IN_PART = 50, 500
 _BY_ID = f"id {AMONG}"

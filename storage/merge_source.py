@@ -12,8 +12,7 @@ from sqlmodel import SQLModel
 from sharding.value import LicError
 from storage.columns import AnyJson
 from storage.connections import ADVICE, code_of, connect, viewing
-from storage.database import APPLICATION_ID, Database
-from storage.tables import FORMAT_VERSION
+from storage.database import APPLICATION_ID, FORMAT_VERSION, Database
 
 _FOREIGN = "It is not a lic study. Instructions and logs come in through `lic import`"
 _DAMAGED = "The file is damaged ({}). Ask for a new copy, made with `lic backup`"

@@ -5,11 +5,10 @@ from pathlib import Path
 from alembic import command
 from alembic.config import Config
 from sqlalchemy import Connection, NullPool, create_engine
-from sqlalchemy.exc import DBAPIError
 
 from storage.backup import back_up
-from storage.connections import StudyError, connect, explained
-from storage.tables import FORMAT_VERSION
+from storage.connections import StudyError, cause_of, connect, explained
+from storage.database import FORMAT_VERSION
 
 SCRIPTS = Path(__file__).parent / "migrations"
 
@@ -34,7 +33,7 @@ def migrate(path: Path, version: int) -> None:
     except StudyError:
         raise
     except Exception as error:
-        cause = error.orig if isinstance(error, DBAPIError) else error
+        cause = cause_of(error)
         raise StudyError(
             f"Could not upgrade {path} from format {version} ({cause}), so it was left as it was. "
             f"Please report this, and use the earlier lic meanwhile. A copy is in {backup}."

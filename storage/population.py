@@ -9,7 +9,8 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from sharding.analysis.audit_types import Group
 from sharding.analysis.sampling import Design, Member
 from sharding.value import Record
-from storage.conversations import CONDITION, CONVERSATION, ConversationFilter
+from storage.conversations import ConversationFilter
+from storage.tables import CONDITION, CONVERSATION
 
 _LISTED = CONVERSATION.join(CONDITION)
 

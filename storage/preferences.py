@@ -1,15 +1,13 @@
 """Small keyed values: an annotator's drafts, and the study's own settings."""
 
+import json
 from typing import Any
 
-from sqlalchemy import Connection, delete, insert, select
-
 from sharding.value import now
-from storage import tables
 from storage.database import Database
+from storage.plain import AnyConnection, add, column, run, stored_json
 
-DRAFT = tables.table_of(tables.DraftRow)
-SETTING = tables.table_of(tables.SettingRow)
+_DRAFT = "FROM draft WHERE annotator = :annotator AND key = :key"
 
 
 class Drafts:
@@ -19,30 +17,36 @@ class Drafts:
         self._database = database
 
     def get(self, annotator: str, key: str) -> Any:
-        query = select(DRAFT.c.body).where(DRAFT.c.annotator == annotator, DRAFT.c.key == key)
-        with self._database.read() as connection:
-            return connection.scalar(query)
+        with self._database.reading() as connection:
+            return draft(connection, annotator, key)
 
     def put(self, annotator: str, key: str, body: Any) -> None:
         """Keep any JSON value; None discards the draft."""
-        with self._database.write() as connection:
-            connection.execute(
-                delete(DRAFT).where(DRAFT.c.annotator == annotator, DRAFT.c.key == key)
-            )
+        with self._database.writing() as connection:
+            run(connection, f"DELETE {_DRAFT}", annotator=annotator, key=key)
             if body is not None:
-                row = {"annotator": annotator, "key": key, "body": body, "at": now()}
-                connection.execute(insert(DRAFT), row)
+                add_draft(connection, annotator, key, body)
 
 
-def setting(connection: Connection, key: str, default: Any) -> Any:
-    body = connection.scalar(select(SETTING.c.body).where(SETTING.c.key == key))
-    return default if body is None else body
+def draft(connection: AnyConnection, annotator: str, key: str) -> Any:
+    found = column(connection, f"SELECT body {_DRAFT}", annotator=annotator, key=key)
+    return json.loads(found[0]) if found else None
 
 
-def reviews_needed(connection: Connection) -> int:
+def add_draft(connection: AnyConnection, annotator: str, key: str, body: Any) -> None:
+    """One that exists already stays as it is."""
+    row = {"annotator": annotator, "key": key, "body": stored_json(body), "at": now()}
+    add(connection, "draft", [row], "IGNORE")
+
+
+def setting(connection: AnyConnection, key: str, default: Any) -> Any:
+    found = column(connection, "SELECT body FROM setting WHERE key = :key", key=key)
+    return json.loads(found[0]) if found else default
+
+
+def reviews_needed(connection: AnyConnection) -> int:
     return int(setting(connection, "reviews_needed", 1))
 
 
-def put_setting(connection: Connection, key: str, body: Any) -> None:
-    row = {"key": key, "body": body, "at": now()}
-    connection.execute(insert(SETTING).prefix_with("OR REPLACE"), row)
+def put_setting(connection: AnyConnection, key: str, body: Any) -> None:
+    add(connection, "setting", [{"key": key, "body": stored_json(body), "at": now()}], "REPLACE")

@@ -3,37 +3,22 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
-
-from sqlalchemy import Connection, Select, bindparam, select, update
+from typing import NamedTuple
 
 from sharding.conversation import Condition, Conversation, Purpose, State
 from sharding.instruction import Instruction
 from sharding.llm.model import Call
 from storage.calls import add_calls
-from storage.conversation_rows import put_rows, rows_of, scores_of, stored
-from storage.conversations import CONVERSATION, Conversations, load_conversations
+from storage.conversation_rows import (
+    load_conversation,
+    put_rows,
+    refresh_conversations,
+    rows_of,
+    stored,
+)
 from storage.database import Database, StudyError
-from storage.instructions import REVISION
-
-_ASKED = REVISION.alias()
-
-
-def _runs_sharing(column: str) -> Select[Any, Any, Any, Any]:
-    same = select(_ASKED.c[column]).where(_ASKED.c.id == bindparam("revision")).scalar_subquery()
-    return (
-        select(*CONVERSATION.c["run", "id", "state", "audited_best"])
-        .join(REVISION, REVISION.c.id == CONVERSATION.c.revision_id)
-        .where(
-            CONVERSATION.c.instruction_id == bindparam("instruction"),
-            CONVERSATION.c.condition_id == bindparam("condition"),
-            CONVERSATION.c.purpose == bindparam("purpose"),
-            REVISION.c[column] == same,
-        )
-    )
-
-
-_RUNS_ON_SHARDS, _RUNS_ON_ORIGINAL = _runs_sharing("content"), _runs_sharing("fields_id")
+from storage.plain import AnyConnection
+from storage.runs import stored_runs
 
 
 class _Save(NamedTuple):
@@ -62,14 +47,15 @@ class StudyRecorder:
     def runs(
         self, instruction: Instruction, condition: Condition, purpose: Purpose
     ) -> dict[int, tuple[str, State]]:
-        with self._database.read() as connection:
+        with self._database.reading() as connection:
             rows = stored_runs(
                 connection, instruction.id, instruction.revision.id, condition, purpose
             )
         return {run: (row.id, row.state) for run, row in rows.items()}
 
     def load(self, conversation_id: str) -> Conversation:
-        return Conversations(self._database).get(conversation_id).conversation
+        with self._database.reading() as connection:
+            return load_conversation(connection, conversation_id).conversation
 
     def claim(self, conversation: Conversation) -> Callable[[], None] | None:
         c = conversation
@@ -98,32 +84,12 @@ class StudyRecorder:
 
     def _write(self, group: list[_Save]) -> None:
         latest = {save.conversation.id: save.conversation for save in group}
-        with self._database.write() as connection:
+        with self._database.writing() as connection:
             put_conversations(connection, list(latest.values()))
             add_calls(connection, [(s.conversation.id, call) for s in group for call in s.calls])
 
 
-def stored_runs(
-    connection: Connection,
-    instruction_id: str,
-    revision_id: str,
-    condition: Condition,
-    purpose: Purpose,
-) -> dict[int, Any]:
-    """By run. A verification's FULL runs hold for as long as only the shards change."""
-    reused = purpose == "verify" and condition.mode == "full"
-    wanted = {
-        "instruction": instruction_id,
-        "revision": revision_id,
-        "condition": condition.id,
-        "purpose": purpose,
-    }
-    rows = connection.execute(_RUNS_ON_ORIGINAL if reused else _RUNS_ON_SHARDS, wanted)
-    # Merged studies can hold a run twice; a finished one then stands for it.
-    return {row.run: row for row in sorted(rows, key=lambda r: (r.state == "finished", r.id))}
-
-
-def put_conversations(connection: Connection, conversations: Sequence[Conversation]) -> None:
+def put_conversations(connection: AnyConnection, conversations: Sequence[Conversation]) -> None:
     """Add conversations, or bring stored ones up to date. A judged turn is never rewritten."""
     known = stored(connection, [conversation.id for conversation in conversations])
     rows = []
@@ -139,14 +105,3 @@ def put_conversations(connection: Connection, conversations: Sequence[Conversati
             rows.append(later._replace(transcript=()))
     put_rows(connection, rows)
     refresh_conversations(connection, [key for key, before in known.items() if before.labelled])
-
-
-def refresh_conversations(connection: Connection, ids: Sequence[str]) -> None:
-    """Work out the derived columns again, with the labels that are now in force."""
-    if not ids:
-        return
-    for conversation, labels in load_conversations(connection, ids):
-        connection.execute(
-            update(CONVERSATION).where(CONVERSATION.c.id == conversation.id),
-            scores_of(conversation, labels)._asdict(),
-        )

@@ -12,12 +12,10 @@ from sharding.prompts import Prompts
 from sharding.simulation.budget import Budget
 from sharding.simulation.cast import Ledger
 from sharding.value import Record, now
-from storage import tables
 from storage.calls import add_calls
 from storage.conversations import ConversationFilter
 from storage.study import Study
-
-REPLAY = tables.table_of(tables.ReplayRow)
+from storage.tables import REPLAY
 
 
 @dataclass

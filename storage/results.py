@@ -10,9 +10,9 @@ from sharding.analysis.report import Correct, report
 from sharding.analysis.report_types import Attempt, Results, Run, View
 from sharding.conversation import Condition
 from sharding.value import LicError
-from storage.conversations import CONDITION, CONVERSATION, ConversationFilter
-from storage.instructions import REVISION
+from storage.conversations import ConversationFilter
 from storage.study import Study
+from storage.tables import CONDITION, CONVERSATION, REVISION
 
 _CHUNK = 5000
 

@@ -13,15 +13,13 @@ from sharding.analysis.questions import open_questions
 from sharding.analysis.sampling import Design
 from sharding.labels import WHOLE, Label
 from sharding.value import LicError, Record, new_id, now
-from storage import population, tables
+from storage import population
 from storage.columns import AnyJson
-from storage.conversations import CONVERSATION, LABEL, Labelled, load_conversations
+from storage.conversation_rows import Labelled, load_conversations
 from storage.database import Database
 from storage.labels import has_seen, mark_seen
+from storage.tables import AUDIT, CONVERSATION, ITEM, LABEL, SAMPLE
 
-SAMPLE = tables.table_of(tables.SampleRow)
-ITEM = tables.table_of(tables.SampleItemRow)
-AUDIT = tables.table_of(tables.AuditRow)
 _CHUNK = 500
 _SHORTEST_ID = 6
 

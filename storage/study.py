@@ -1,17 +1,20 @@
 """A study: one SQLite file, with its queries grouped by subject."""
 
+from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from storage.calls import Calls
-from storage.conversations import Conversations
 from storage.database import Database
 from storage.instructions import Instructions
-from storage.labels import Labels
 from storage.preferences import Drafts
 from storage.recording import StudyRecorder
-from storage.samples import Samples
 from storage.verifications import Verifications
+
+if TYPE_CHECKING:
+    from storage.conversations import Conversations
+    from storage.labels import Labels
+    from storage.samples import Samples
 
 
 class Study:
@@ -21,13 +24,30 @@ class Study:
         self.path = path
         self.database = Database(path)
         self.instructions = Instructions(self.database)
-        self.conversations = Conversations(self.database)
-        self.labels = Labels(self.database)
-        self.samples = Samples(self.database)
         self.verifications = Verifications(self.database)
         self.calls = Calls(self.database)
         self.drafts = Drafts(self.database)
         self.recorder = StudyRecorder(self.database)
+
+    # These three load SQLAlchemy, which takes longer than all the rest of opening a study.
+
+    @cached_property
+    def conversations(self) -> "Conversations":
+        from storage.conversations import Conversations
+
+        return Conversations(self.database)
+
+    @cached_property
+    def labels(self) -> "Labels":
+        from storage.labels import Labels
+
+        return Labels(self.database)
+
+    @cached_property
+    def samples(self) -> "Samples":
+        from storage.samples import Samples
+
+        return Samples(self.database)
 
     def close(self) -> None:
         self.recorder.close()

@@ -6,7 +6,8 @@ from functools import lru_cache
 
 from sharding.analysis.suspects import Suspect, SuspectFinder
 from sharding.tasks.base import Scoring
-from storage.conversations import ConversationFilter, Labelled, load_conversations
+from storage.conversation_rows import Labelled, load_conversations
+from storage.conversations import ConversationFilter
 from storage.study import Study
 
 _BATCH = 200

@@ -1,4 +1,4 @@
-"""The study's tables. A change here needs a migration and a new FORMAT_VERSION.
+"""The study's tables. A change here needs a migration and a new `database.FORMAT_VERSION`.
 
 Columns under "Derived" can be worked out from other rows. They exist so that lists can be
 filtered and counted in SQL, and every write that affects them brings them up to date.
@@ -11,7 +11,7 @@ from sqlmodel import Field, SQLModel
 
 from storage.columns import AnyJson, AnyText
 
-FORMAT_VERSION = 1
+METADATA = SQLModel.metadata
 RARE_OUTCOMES = {
     "not scored": "state = 'finished' AND audited_best IS NULL",
     "no attempt": "state = 'finished' AND attempts = 0",
@@ -23,8 +23,8 @@ RARE_OUTCOMES = {
 NOT_ATTEMPT = "label != 'answer_attempt'"
 
 
-def table_of(row: type[SQLModel]) -> Table:
-    return SQLModel.metadata.tables[str(row.__tablename__)]
+def _table_of(row: type[SQLModel]) -> Table:
+    return METADATA.tables[str(row.__tablename__)]
 
 
 class InstructionRow(SQLModel, table=True):
@@ -291,7 +291,7 @@ _SPEND = (
     END""",
 )
 for _statement in _SPEND:
-    event.listen(table_of(CallRow), "after_create", DDL(_statement))  # type: ignore[no-untyped-call]
+    event.listen(_table_of(CallRow), "after_create", DDL(_statement))  # type: ignore[no-untyped-call]
 
 
 class DraftRow(SQLModel, table=True):
@@ -313,3 +313,20 @@ class SettingRow(SQLModel, table=True):
     key: str = Field(primary_key=True)
     body: Any = Field(sa_type=AnyJson)
     at: str
+
+
+INSTRUCTION = _table_of(InstructionRow)
+FIELDS = _table_of(FieldsRow)
+REVISION = _table_of(RevisionRow)
+REVIEW = _table_of(ReviewRow)
+CONDITION = _table_of(ConditionRow)
+CONVERSATION = _table_of(ConversationRow)
+TRANSCRIPT = _table_of(TranscriptRow)
+TURN = _table_of(TurnRow)
+LABEL = _table_of(LabelRow)
+SEEN = _table_of(SeenRow)
+CALL = _table_of(CallRow)
+SAMPLE = _table_of(SampleRow)
+ITEM = _table_of(SampleItemRow)
+AUDIT = _table_of(AuditRow)
+REPLAY = _table_of(ReplayRow)

@@ -26,7 +26,7 @@ def check_instructions(
 ) -> None:
     """Look for faults in the five properties, with no model. Findings are advice: exit 0."""
     from sharding.curation.checks import check
-    from storage.instructions import InstructionFilter
+    from storage.instruction_filter import InstructionFilter
 
     async def work(bench: Workbench) -> None:
         where = InstructionFilter(task or (), status or (), starter=starter, sharded=True)

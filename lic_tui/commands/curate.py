@@ -35,7 +35,7 @@ def propose(
     annotator: Annotator = None,
 ) -> None:
     """Have a model segment and rephrase every instruction that has no shards yet."""
-    from storage.instructions import InstructionFilter
+    from storage.instruction_filter import InstructionFilter
 
     async def work(bench: Workbench) -> None:
         where = InstructionFilter(tasks=task or (), text=match, starter=starter)

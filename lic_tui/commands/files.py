@@ -79,7 +79,7 @@ def instructions(
     """The newest revision of each sharded instruction, in the authors' format."""
     from storage.card import card_path
     from storage.exporting import export_instructions
-    from storage.instructions import InstructionFilter
+    from storage.instruction_filter import InstructionFilter
 
     async def work(bench: Workbench) -> None:
         where = InstructionFilter(task or (), status or (), starter=starter)

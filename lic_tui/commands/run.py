@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import atexit
-import gc
 from collections.abc import Callable
+from importlib import import_module
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from lic_tui import collector
 from lic_tui.commands import shell
 from lic_tui.commands.shell import Annotator, Concurrency, Db, Limit, Starter, Statuses, Tasks
 
@@ -65,7 +65,7 @@ def run(
     annotator: Annotator = None,
 ) -> None:
     """Simulate conversations. Runs only what the study still lacks."""
-    _collect_rarely()
+    collector.pause()
     from sharding.simulation.plan import Experiment
 
     experiment = Experiment(
@@ -94,6 +94,9 @@ def run(
         failed = bool(todo.barred)
         if not dry_run:
             batch = bench.batches.prepare(todo, experiment)
+            if todo.slots:
+                import_module("sharding.llm.connection")
+            collector.resume()
             failed |= not await follow(bench, batch, list(estimate.calls))
         if failed:
             raise typer.Exit(1)
@@ -111,12 +114,6 @@ def run(
         seed=seed,
         system=system,
     )
-
-
-def _collect_rarely() -> None:
-    """Looking for cycles among what the imports made takes a quarter of start-up, and of exit."""
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
 
 
 async def follow(

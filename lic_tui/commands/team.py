@@ -29,7 +29,7 @@ def team(
     annotator: Annotator = None,
 ) -> None:
     """Progress of the reviews, seconds a review, and agreement on each property."""
-    from storage.instructions import InstructionFilter
+    from storage.instruction_filter import InstructionFilter
     from storage.team import Team
 
     async def work(bench: Workbench) -> None:

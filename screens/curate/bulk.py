@@ -16,7 +16,7 @@ from screens.text import literal
 from sharding.simulation.estimate import Estimate
 from sharding.simulation.plan import Plan
 from sharding.value import LicError
-from storage.instructions import InstructionFilter
+from storage.instruction_filter import InstructionFilter
 
 Choice = Literal["propose", "verify", "stop"]
 _LABELS = {"propose": "g  Propose all", "verify": "v  Verify all", "stop": "s  Stop"}

@@ -11,6 +11,8 @@ from sharding.instruction import PROPERTIES, Decision, Instruction, Property, Re
 from sharding.value import LicError, Value
 
 Purpose = Literal["edit", "add", "split", "accepted", "rejected"]
+NEW_INSTRUCTION = "new instruction"
+"""The key of the draft of an instruction that is being typed in."""
 
 
 class Typing(Value):

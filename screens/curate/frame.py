@@ -19,7 +19,6 @@ from screens.curate.properties import Properties
 from screens.curate.queue import Queue
 from screens.curate.shards import ShardList
 from screens.curate.team.keys import TeamPage
-from screens.curate.welcome import Welcome
 from screens.page import reporting, tell
 from screens.text import literal
 from sharding.instruction import Shard
@@ -39,7 +38,10 @@ class Frame(TeamPage):
         self._save_failure = ""
 
     def body(self) -> ComposeResult:
-        yield Container(Welcome(classes="panel"), id="empty")
+        if not self.bench.study.instructions.page(limit=1):
+            from screens.curate.welcome import Welcome
+
+            yield Container(Welcome(classes="panel"), id="empty")
         with Horizontal(id="work"):
             yield self.queue
             with Vertical():
@@ -113,7 +115,7 @@ class Frame(TeamPage):
 
     def _show(self, at: int | None = None) -> None:
         desk, evidence, instruction = self.desk, self.evidence, self.desk.instruction
-        self.query_one("#empty").display = instruction is None
+        self.query("#empty").set(display=instruction is None)
         self.query_one("#work").display = instruction is not None
         if instruction:
             evidence.examine(instruction, desk.shards, self.editor.typing)

@@ -18,7 +18,8 @@ from screens.text import literal, one_line
 from screens.widgets.paged_list import PagedList
 from sharding.instruction import Status
 from sharding.value import LicError
-from storage.instructions import InstructionEntry, InstructionFilter
+from storage.instruction_filter import InstructionFilter
+from storage.instructions import InstructionEntry
 from storage.warning_counts import count_warnings
 
 LEGEND = (

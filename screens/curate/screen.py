@@ -5,10 +5,9 @@ from typing import Any
 from textual import on
 from textual.widgets import Input
 
-from screens.curate import keys, type_in
-from screens.curate.desk import Typing
+from screens.curate import keys
+from screens.curate.desk import NEW_INSTRUCTION, Typing
 from screens.curate.editing import Editing
-from screens.curate.importing import ImportDialog
 from screens.curate.inspecting import Inspecting
 from screens.curate.proposing import Proposing
 from screens.curate.queue import LEGEND
@@ -33,7 +32,6 @@ class CurateScreen(Editing, Inspecting, Proposing, Verifying):
         "\n\nChecks: ✓ found nothing  ! warning  · note. They advise; the verdict is yours."
         f"\n\n{LEGEND}"
     )
-    CSS_PATH = "curate.tcss"
     AUTO_FOCUS = ""
     BINDINGS = keys.BINDINGS
 
@@ -45,7 +43,7 @@ class CurateScreen(Editing, Inspecting, Proposing, Verifying):
                 self._begin(typing)
             else:
                 self._arrive_at(self.desk.recall("current"))
-            if (self.desk.recall(type_in.DRAFT) or {}).get("open"):
+            if (self.desk.recall(NEW_INSTRUCTION) or {}).get("open"):
                 self.call_after_refresh(self.action_type_in)
 
     def on_screen_resume(self) -> None:
@@ -91,10 +89,14 @@ class CurateScreen(Editing, Inspecting, Proposing, Verifying):
         self._arrive_at(self.desk.held.id)
 
     def action_import(self) -> None:
+        from screens.curate.importing import ImportDialog
+
         self.app.push_screen(ImportDialog(self.bench), self._added)
 
     def action_type_in(self) -> None:
-        self.app.push_screen(type_in.TypeInDialog(self.bench, self.desk), self._added)
+        from screens.curate.type_in import TypeInDialog
+
+        self.app.push_screen(TypeInDialog(self.bench, self.desk), self._added)
 
     def action_starter(self) -> None:
         with reporting(self):

@@ -8,15 +8,13 @@ from textual.suggester import SuggestFromList
 from textual.widgets import Button, Input, Label, Static, TextArea
 
 from screens.bench import Bench
-from screens.curate.desk import Desk
+from screens.curate.desk import NEW_INSTRUCTION, Desk
 from screens.dialogs import Dialog
 from screens.text import literal
 from screens.widgets.literal_area import LiteralArea
 from sharding.records import task_name
 from sharding.tasks import get_task, task_names
 from sharding.value import LicError
-
-DRAFT = "new instruction"
 
 
 class TypeInDialog(Dialog[str]):
@@ -46,7 +44,7 @@ class TypeInDialog(Dialog[str]):
     def body(self) -> ComposeResult:
         count = sum(self._bench.study.instructions.counts().values())
         typed = {"task": "math", "id": f"{self._bench.annotator}/{count + 1}"}
-        typed |= self._desk.recall(DRAFT) or {}
+        typed |= self._desk.recall(NEW_INSTRUCTION) or {}
         tasks = SuggestFromList(task_names())
         fields = {
             "Task": Input(typed["task"], id="task", suggester=tasks, compact=True),
@@ -65,7 +63,7 @@ class TypeInDialog(Dialog[str]):
     @on(TextArea.Changed)
     def _keep(self) -> None:
         if self.is_active:
-            self._desk.keep(DRAFT, self._typed() | {"open": True})
+            self._desk.keep(NEW_INSTRUCTION, self._typed() | {"open": True})
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         if event.input.id == "answer":
@@ -75,7 +73,7 @@ class TypeInDialog(Dialog[str]):
 
     def action_cancel(self) -> None:
         typed = self._typed()
-        self._desk.keep(DRAFT, typed if typed["original"] or typed["answer"] else None)
+        self._desk.keep(NEW_INSTRUCTION, typed if typed["original"] or typed["answer"] else None)
         self.dismiss(None)
 
     def action_save(self) -> None:
@@ -91,7 +89,7 @@ class TypeInDialog(Dialog[str]):
         except LicError as error:
             self.query_one(".error", Static).update(literal(str(error)))
         else:
-            self._desk.keep(DRAFT, None)
+            self._desk.keep(NEW_INSTRUCTION, None)
             self.dismiss(created.id)
 
     def _typed(self) -> dict[str, str]:

@@ -1,47 +1,89 @@
 """The last line of every screen and dialog: the keys that apply now."""
 
-from textual.app import ComposeResult
-from textual.widgets import Footer
-from textual.widgets._footer import FooterKey
+from typing import NamedTuple
+
+from textual import events
+from textual.binding import ActiveBinding, Binding
+from textual.content import Content
+from textual.widget import Widget
 
 _QUIT = "app.quit"
 
 
-class KeyBar(Footer):
-    """Keys come most useful first, so those that do not fit are left off whole, from the end."""
+class _Key(NamedTuple):
+    binding: Binding
+    left: int
+    label: Content
 
-    DEFAULT_CSS = "KeyBar FooterKey.-quit { dock: right; margin-right: 0; }"
+
+class KeyBar(Widget):
+    """Keys come most useful first, so those that do not fit are left off whole, from the end.
+
+    Textual's Footer mounts a widget a key at every change, which would double a key's delay.
+    """
+
+    DEFAULT_CSS = """
+    KeyBar { dock: bottom; height: 1; color: $footer-foreground; background: $footer-background; }
+    """
+    ALLOW_SELECT = False
 
     def __init__(self, *, offer_quit: bool = False) -> None:
-        super().__init__(compact=True, show_command_palette=False)
+        super().__init__()
         self._offer_quit = offer_quit
-        self._width = 0
+        self._keys: list[_Key] = []
+        self._pointed: Binding | None = None
 
-    def compose(self) -> ComposeResult:
-        keys = [key for key in super().compose() if isinstance(key, FooterKey)]
+    def on_mount(self) -> None:
+        self.screen.bindings_updated_signal.subscribe(self, lambda _: self.refresh())
+
+    def render(self) -> Content:
+        self._keys, line = self._laid_out(), Content()
+        for key in self._keys:
+            label = key.label.stylize("underline") if key.binding == self._pointed else key.label
+            line = line.pad_right(key.left - line.cell_length) + label
+        return line
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        self._point_at(self._under(event))
+
+    def on_leave(self) -> None:
+        self._point_at(None)
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        if binding := self._under(event):
+            self.app.simulate_key(binding.key)
+
+    def _laid_out(self) -> list[_Key]:
+        active = self.screen.active_bindings.values()
+        shown: dict[str, ActiveBinding] = {}
+        for one in active:
+            if one.binding.show:
+                shown.setdefault(one.binding.action, one)
+        keys, left, width = [], 0, self.size.width
         # A dialog inherits its way out, which would otherwise stand before its own keys.
-        keys.sort(key=lambda key: key.action == "cancel")
-        if self._offer_quit and self._bindings_ready:
-            keys += self._quit()
-        self._width = self.app.size.width
-        room = self._width + 1
-        for key in keys:
-            key.key_display = key.key_display.replace("⏎", "enter")
-            room -= len(f"{key.key_display} {key.description} ")
-            if room >= 0:
-                yield key
+        for _, binding, enabled, _ in sorted(shown.values(), key=_is_way_out):
+            label = self._label(binding).stylize("" if enabled else "dim")
+            if left + label.cell_length <= width:
+                keys.append(_Key(binding, left, label))
+            left += label.cell_length + 1
+        leave = next((one.binding for one in active if one.binding.id == _QUIT), None)
+        if leave and self._offer_quit and left + (label := self._label(leave)).cell_length <= width:
+            keys.append(_Key(leave, width - label.cell_length, label))
+        return keys
 
-    def on_resize(self) -> None:
-        # New keys change the virtual size, which is a resize too, and must not set off a loop.
-        if self._width != self.app.size.width:
-            self.call_after_refresh(self.recompose)
+    def _label(self, binding: Binding) -> Content:
+        key = self.app.get_key_display(binding).replace("⏎", "enter")
+        return Content.assemble((key, "bold $footer-key-foreground"), " ", binding.description)
 
-    def _quit(self) -> list[FooterKey]:
-        bound = (active.binding for active in self.screen.active_bindings.values())
-        return [
-            FooterKey(
-                x.key, self.app.get_key_display(x), x.description, x.action, classes="-quit"
-            ).data_bind(compact=Footer.compact)
-            for x in bound
-            if x.id == _QUIT
-        ][:1]
+    def _under(self, event: events.MouseEvent) -> Binding | None:
+        hit = (key for key in self._keys if 0 <= event.x - key.left < key.label.cell_length)
+        return next((key.binding for key in hit), None)
+
+    def _point_at(self, binding: Binding | None) -> None:
+        if binding != self._pointed:
+            self._pointed, self.tooltip = binding, (binding and binding.tooltip) or None
+            self.refresh()
+
+
+def _is_way_out(active: ActiveBinding) -> bool:
+    return active.binding.action == "cancel"

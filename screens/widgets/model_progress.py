@@ -1,11 +1,17 @@
 """A line that appears while the embedded model is downloaded, converted or started."""
 
-from textual.app import ComposeResult
+from functools import cached_property
+from typing import TYPE_CHECKING
+
 from textual.containers import Horizontal
-from textual.widgets import ProgressBar, Static
+from textual.widgets import Static
 
 from screens.text import one_line
-from sharding.llm.local import Progress
+
+if TYPE_CHECKING:
+    from textual.widgets import ProgressBar
+
+    from sharding.llm.local import Progress
 
 _DOING = {"download": "Downloading", "convert": "Preparing", "start": "Starting"}
 
@@ -17,15 +23,24 @@ class ModelProgress(Horizontal):
     ModelProgress ProgressBar, ModelProgress Bar { width: 1fr; }
     """
 
-    def compose(self) -> ComposeResult:
-        yield Static()
-        yield ProgressBar(show_eta=False)
+    def __init__(self) -> None:
+        super().__init__()
+        self._text = Static()
 
-    def show(self, progress: Progress) -> None:
+    @cached_property
+    def _bar(self) -> "ProgressBar":
+        """Made when first shown, which in most sittings is never."""
+        from textual.widgets import ProgressBar
+
+        bar = ProgressBar(show_eta=False)
+        self.mount(self._text, bar)
+        return bar
+
+    def show(self, progress: "Progress") -> None:
         self.display = progress.stage in _DOING
         if self.display:
             text = f"{_DOING[progress.stage]} the model {progress.model}"
             if progress.stage == "download" and progress.total:
                 text += f": {progress.done / 1e6:,.0f} of {progress.total / 1e6:,.0f} MB"
-            self.query(Static).first().update(one_line(text))
-            self.query_one(ProgressBar).update(total=progress.total, progress=progress.done)
+            self._bar.update(total=progress.total, progress=progress.done)
+            self._text.update(one_line(text))

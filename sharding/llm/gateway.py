@@ -1,10 +1,10 @@
 """The one way to a model: routing, retries, structured replies and the record of each call."""
 
 import asyncio
-import importlib
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from importlib import import_module
 from typing import TYPE_CHECKING, Protocol
 
 from sharding.addresses import shown_url
@@ -103,6 +103,8 @@ class Gateway:
             async with self._connecting:
                 if server not in self._connections:
                     self._connections[server] = await asyncio.to_thread(_connect, name, server)
+                    # Needed for the first structured reply, so it loads during the first call.
+                    asyncio.get_running_loop().run_in_executor(None, import_module, "jsonschema")
         return server, model, self._connections[server]
 
 
@@ -110,7 +112,6 @@ def _connect(name: str, server: Server) -> "Connection":
     """Takes a second of imports and certificates, which would freeze the screen."""
     from sharding.llm.connection import Connection
 
-    importlib.import_module("jsonschema")
     try:
         return Connection(server)
     except (ValueError, OSError, ImportError) as error:

@@ -20,7 +20,8 @@ from storage.database import Database
 from storage.importing.files import Reading
 from storage.importing.report import ImportReport
 from storage.importing.sources import Source
-from storage.instructions import FIELDS, INSTRUCTION, REVISION, add_revision, load_instruction
+from storage.instructions import add_revision, load_instruction
+from storage.tables import FIELDS, INSTRUCTION, REVISION
 
 _Values = dict[tuple[str, str], Any]
 """By task and key."""

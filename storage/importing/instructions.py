@@ -15,14 +15,8 @@ from sharding.tasks import get_task, guess_task
 from sharding.value import LicError, Record, Span, digest
 from storage.importing.companions import fill_in
 from storage.importing.report import ImportReport
-from storage.instructions import (
-    INSTRUCTION,
-    add_instruction,
-    add_revision,
-    identity,
-    load_revisions,
-    to_record,
-)
+from storage.instructions import add_instruction, add_revision, identity, load_revisions, to_record
+from storage.tables import INSTRUCTION
 
 
 class Incoming(NamedTuple):

@@ -1,18 +1,19 @@
 import json
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from tests.command import lic, lic_json, read_lines, write_json
+from tests.command import LIC, lic, lic_json, read_lines, write_json
 from tests.fakes import BAKERY
 from tests.real_model import require_model
 
 
 def test_help_loads_neither_textual_nor_openai():
-    program = "import sys, lic_tui.cli; print({'textual', 'openai', 'sqlmodel'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
+    done = lic("-X", "importtime", LIC, "--help", program=sys.executable)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "import  " in done.stdout
+    assert {"typer", "textual", "openai", "sqlalchemy"} & loaded == {"typer"}
 
 
 def test_run_then_export_gives_the_authors_logs_and_a_second_run_adds_nothing(server):

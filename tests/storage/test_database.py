@@ -8,10 +8,9 @@ from alembic.migration import MigrationContext
 from sqlalchemy import create_engine
 from sqlmodel import SQLModel
 
-from storage.database import StudyError
+from storage.database import FORMAT_VERSION, StudyError
 from storage.migrate import upgrade
 from storage.study import Study
-from storage.tables import FORMAT_VERSION
 
 
 def run_sql(path, sql):

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 from sqlmodel import SQLModel
 
+from storage.database import FORMAT_VERSION
 from storage.merge import merge
 from storage.study import Study
-from storage.tables import FORMAT_VERSION
 
 FOLDER = Path(__file__).parent / "formats"
 SCRIPT = Path(__file__).parents[2] / "scripts" / "format_fixture.py"

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sharding.instruction import Review
 from storage.exporting import export_instructions
 from storage.importing.importer import ImportOptions, import_sources
-from storage.instructions import InstructionFilter
+from storage.instruction_filter import InstructionFilter
 from storage.merge import merge
 from storage.study import Study
 from tests.command import write_json
@@ -121,3 +121,10 @@ def test_a_bare_source_from_another_laptop_does_not_hide_the_shards(bench):
         take(other, SOURCE, id_prefix="b")
     list(merge(bench.study.database, [Path("laptop.db")], lambda *_: None))
     assert len(exported(bench.study)[0]["shards"]) == 4
+
+
+def test_instructions_loaded_together_equal_those_loaded_one_by_one(bench):
+    add_records(bench, *(BAKERY | {"task_id": f"bakery/{number}"} for number in range(5)))
+    singly = add_records(bench, BAKERY | {"shards": BAKERY["shards"][:3]})[::-1]
+    assert {instruction.revision.number for instruction in singly} == {1, 2}
+    assert bench.study.instructions.several(each.id for each in singly) == singly

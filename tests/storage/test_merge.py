@@ -23,6 +23,8 @@ from sharding.instruction import Review, Shard
 from sharding.labels import WHOLE, Label
 from sharding.llm.model import Call
 from sharding.value import LicError, new_id, now
+from storage.conversation_rows import refresh_conversations
+from storage.database import FORMAT_VERSION
 from storage.importing.importer import import_sources
 from storage.instructions import refresh_instruction
 from storage.linking import relink
@@ -30,9 +32,7 @@ from storage.merge import merge
 from storage.merge_attention import attention
 from storage.merge_branches import ATTACHED
 from storage.merge_rules import RULES, columns
-from storage.recording import refresh_conversations
 from storage.study import Study
-from storage.tables import FORMAT_VERSION
 from storage.team import Team
 from tests.command import lic, write_json
 from tests.sampled import audit, conversation, store

@@ -3,9 +3,8 @@ from pathlib import Path
 import pytest
 
 from benchmarks.faults import MODES, Child, finish, journal, make_study, migrating, next_format, sql
-from storage.database import StudyError
+from storage.database import FORMAT_VERSION, StudyError
 from storage.study import Study
-from storage.tables import FORMAT_VERSION
 
 
 @pytest.fixture

@@ -10,7 +10,8 @@ from sharding.prompts import Prompts
 from sharding.tasks import get_task
 from sharding.tasks.base import Scoring
 from storage.importing.importer import import_sources
-from storage.instructions import InstructionFilter, identity
+from storage.instruction_filter import InstructionFilter
+from storage.instructions import identity
 from tests.command import lic
 
 QUESTION = {

@@ -5,7 +5,7 @@ import pytest
 from sharding.curation import history
 from sharding.value import LicError
 from storage.exporting import export_instructions
-from storage.instructions import InstructionFilter
+from storage.instruction_filter import InstructionFilter
 from storage.team import Team
 from storage.warning_counts import count_warnings
 from tests.command import lic, lic_json

@@ -1,18 +1,20 @@
 """The keys of Curate that concern the team."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 from textual.binding import Binding
 
 from screens.curate.desk import Desk
 from screens.curate.editor import Editor
 from screens.curate.queue import Queue
-from screens.curate.team.disputes import AdjudicationDialog, ConflictDialog, Outcome
 from screens.curate.team.filters import FilterDialog, Narrowing
-from screens.curate.team.history import HistoryDialog
-from screens.curate.team.progress import ProgressDialog
 from screens.page import OpenInstruction, Page, reporting, tell
-from storage.instructions import InstructionEntry, InstructionFilter
+from storage.instruction_filter import InstructionFilter
+from storage.instructions import InstructionEntry
+
+if TYPE_CHECKING:
+    from screens.curate.team.disputes import Outcome
 
 _KEYS = (
     ("H", "history", "history", "Revisions with their authors, diffs and reviews; restore one"),
@@ -45,6 +47,8 @@ class TeamPage(Page):
         return self.desk.instruction is not None and not self.editor.typing
 
     def action_history(self) -> None:
+        from screens.curate.team.history import HistoryDialog
+
         with reporting(self):
             latest = self.bench.study.instructions.get(self.desk.held.id)
             self.app.push_screen(HistoryDialog(self.bench, latest))
@@ -60,6 +64,8 @@ class TeamPage(Page):
             self._dispute_after(held.seq - 1 if held else 0)
 
     def action_team(self) -> None:
+        from screens.curate.team.progress import ProgressDialog
+
         self.app.push_screen(ProgressDialog(self.bench))
 
     def _filtered(self, narrowing: Narrowing | None) -> None:
@@ -71,6 +77,8 @@ class TeamPage(Page):
                     self.desk.open(entry.id)
 
     def _dispute_after(self, seq: int) -> None:
+        from screens.curate.team.disputes import AdjudicationDialog, ConflictDialog
+
         store = self.bench.study.instructions
         found = store.page(_DISPUTED, after=seq, limit=1) or store.page(_DISPUTED, limit=1)
         if not found:
@@ -82,7 +90,7 @@ class TeamPage(Page):
         dialog = kind(self.bench, store.get(entry.id), left)
         self.app.push_screen(dialog, partial(self._dispute_left, entry))
 
-    def _dispute_left(self, entry: InstructionEntry, outcome: Outcome | None) -> None:
+    def _dispute_left(self, entry: InstructionEntry, outcome: "Outcome | None") -> None:
         with reporting(self):
             if outcome == "open":
                 self.arrive(OpenInstruction(entry.id))

@@ -1,0 +1,40 @@
+"""What the app and a batch may not load before they get to work. The benchmarks rest on it."""
+
+import subprocess
+import sys
+
+from tests.command import LIC, lic, write_json
+from tests.fakes import BAKERY
+
+CURATING = """
+import asyncio, sys
+import lic_tui.app
+from lic_tui.settings import Settings
+from lic_tui.workbench import Workbench
+
+async def main():
+    lic_tui.app.LicApp._prepare = lambda self: None
+    bench = Workbench(Settings(annotator="ana"))
+    async with lic_tui.app.LicApp(bench).run_test() as pilot:
+        await pilot.press("e", "x", "enter", "a")
+        await pilot.pause()
+    print(bench.study.instructions.counts())
+    await bench.aclose()
+    print({"sqlalchemy", "openai", "numpy", "jinja2", "alembic"} & set(sys.modules))
+
+asyncio.run(main())
+"""
+
+
+def test_editing_and_accepting_load_no_heavy_library():
+    lic("import", write_json("in.json", [BAKERY]))
+    printed = subprocess.check_output([sys.executable, "-c", CURATING], text=True)
+    assert printed.splitlines() == ["{'accepted': 1}", "set()"]
+
+
+def test_a_batch_loads_neither_sqlalchemy_nor_textual(server):
+    lic("import", write_json("in.json", [BAKERY]))
+    done = lic("-X", "importtime", LIC, "run", program=sys.executable)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "1 of 1 finished" in done.stdout
+    assert {"openai", "sqlalchemy", "textual", "numpy"} & loaded == {"openai"}

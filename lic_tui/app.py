@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rich.console import RenderableType
-from textual.app import App, InvalidThemeError, SystemCommand
+from textual.app import InvalidThemeError, SystemCommand
 from textual.binding import Binding
 from textual.message import Message
 from textual.screen import ModalScreen, Screen
@@ -18,6 +18,7 @@ from lic_tui.workbench import Workbench
 from screens.curate import screen as curate
 from screens.help import HelpDialog, actions_of
 from screens.page import Go, Page, tell
+from screens.typeahead import KeysInOrder
 from screens.widgets.model_progress import ModelProgress
 from screens.widgets.top_bar import PAGES
 from sharding.llm.local import Progress
@@ -32,7 +33,7 @@ class ModelProgressed(Message):
         self.progress = progress
 
 
-class LicApp(App[None]):
+class LicApp(KeysInOrder):
     TITLE = "lic"
     # Curate is the default screen, with its styles read at once: switching to it would have
     # Textual parse all styles three times, and draw a frame that it never shows.

@@ -106,6 +106,7 @@ class Curation:
     def add_variants(self, instruction: Instruction) -> list[Instruction]:
         from storage.importing.instructions import InstructionIntake
         from storage.importing.report import ImportReport
+        from storage.linking import relink
 
         records = list(gradual.variants(instruction))
         intake = InstructionIntake(
@@ -118,6 +119,7 @@ class Curation:
         with self._bench.study.database.write() as connection:
             for position, record in enumerate(records):
                 intake.add(connection, record, position)
+            relink(connection, intake.take_keys())
         return [self._store.get(identity(instruction.task, r["task_id"], r)) for r in records]
 
     def _plan_verification(

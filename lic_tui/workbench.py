@@ -119,7 +119,8 @@ class Workbench:
         paid = self.models.paid(self._uses(roles, names))
         if not set(paid) <= set(self.study.drafts.get(self.annotator, _AGREED) or ()):
             parts.append("These calls cost money:\n" + "\n".join(f"  {line}" for line in paid))
-        return "\n\n".join([*parts, "F9 chooses other models."]) if parts else None
+        key = self.settings.keys.get("app.models", "F9")
+        return "\n\n".join([*parts, f"{key} chooses other models."]) if parts else None
 
     def acknowledge(self, roles: Sequence[Role], names: Sequence[str] = ()) -> None:
         agreed = {

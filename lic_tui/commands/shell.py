@@ -88,8 +88,7 @@ def with_bench(
     **flags: Any,
 ) -> Result:
     """Open the study, do `work`, and close it."""
-    import asyncio
-
+    from lic_tui.signals import run_until_told
     from lic_tui.workbench import Workbench
     from sharding.value import LicError
 
@@ -106,7 +105,7 @@ def with_bench(
         finally:
             await bench.aclose()
 
-    return asyncio.run(run())
+    return run_until_told(run())
 
 
 def say(text: str = "") -> None:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from screens.bench import Bench
 from sharding.curation import edit, history
 from sharding.curation.align import aligned
-from sharding.instruction import PROPERTIES, Decision, Instruction, Property, Review, Shard
+from sharding.instruction import Decision, Instruction, Property, Review, Shard
 from sharding.value import LicError, Value
 
 Purpose = Literal["edit", "add", "split", "accepted", "rejected"]
@@ -108,22 +108,17 @@ class Desk:
         return at
 
     def turn_verdict(self, name: Property) -> None:
-        """From unset to holds, to fails, and back."""
-        if self.verdicts.get(name) is False:
-            del self.verdicts[name]
-        else:
-            self.verdicts[name] = name not in self.verdicts
+        self.verdicts = history.turned(self.verdicts, name)
         self.clock(running=True)
         pending = {"verdicts": self.verdicts, "seconds": self._seconds[self.held.id]}
         self.keep(f"review/{self.held.id}", pending)
 
     def decide(self, decision: Decision, note: str) -> None:
         self.clock(running=True)
-        assumed = dict.fromkeys(PROPERTIES, True) if decision == "accepted" else {}
         review = Review(
             revision_id=self.held.revision.id,
             author=self._author,
-            verdicts=assumed | self.verdicts,
+            verdicts=history.completed(self.verdicts, decision),
             decision=decision,
             note=note.strip(),
             seconds=round(self._seconds[self.held.id], 1),

@@ -7,6 +7,7 @@ from textual.widgets import Static
 
 from screens.curate.diff import ADDED, REMOVED
 from screens.curate.evidence import Evidence
+from screens.curate.keys import key
 from screens.curate.properties import SEVERITIES
 from screens.text import literal, one_line
 from sharding.curation.checks import word_diff
@@ -36,17 +37,22 @@ class Detail(VerticalScroll, can_focus=False):
 
     def show(self, instruction: Instruction, evidence: Evidence, at: int) -> None:
         lines, finding = [], evidence.chosen
-        self.border_title, self.border_subtitle = f"Shard {at + 1} against its source", "c hide"
+        self.border_title = f"Shard {at + 1} against its source"
+        self.border_subtitle = literal(f"{key('compare_words')} hide")
         if finding:
             order, (mark, style) = evidence.in_turn, SEVERITIES[finding.severity]
             title = [f"Finding {order.index(finding) + 1}/{len(order)}"]
             title += [PROPERTIES[finding.property][0], finding.severity]
             title += [f"shard {finding.shard_id}"] * (finding.shard_id is not None)
             self.border_title = one_line(" · ".join(title))
-            self.border_subtitle = ". next  , previous  esc close"
+            ways = (f"{key(f'{way}_finding')} {way}" for way in ("next", "previous", "close"))
+            self.border_subtitle = literal("  ".join(ways))
             lines.append(literal(f"{mark} ", style) + literal(finding.message))
             if fix := evidence.fix:
-                lines.append(literal("y ", "bold $text-accent") + literal(fix.description))
+                lines.append(
+                    literal(f"{key('take_the_fix')} ", "bold $text-accent")
+                    + literal(fix.description)
+                )
         unrelated = finding is not None and finding.shard_id is None
         if self.comparing and evidence.shards and can_compare(instruction) and not unrelated:
             shard = with_gaps(instruction.original, evidence.shards)[at]

@@ -14,6 +14,7 @@ from screens.curate.desk import Desk
 from screens.curate.detail import Detail
 from screens.curate.editor import Editor
 from screens.curate.evidence import Evidence
+from screens.curate.keys import key
 from screens.curate.original import Original
 from screens.curate.properties import Properties
 from screens.curate.queue import Queue
@@ -123,7 +124,8 @@ class Frame(TeamPage):
             self.shards.marked = evidence.marked
             self.shards.show(shards, self.shards.at if at is None else at)
             self.shards.border_title = f"Shards · revision {instruction.revision.number}"
-            self.shards.border_subtitle = "d delete J/K move" if shards else ""
+            hints = f"{key('delete')} delete {key('move_down')}/{key('move_up')} move"
+            self.shards.border_subtitle = literal(hints if shards else "")
             self.original.show(instruction, shards, self.shards.at, chosen.span if chosen else None)
             self.properties.show(desk.verdicts, evidence)
             self.properties.show_review(desk.review, desk.stale_review)

@@ -12,6 +12,7 @@ from textual.widgets import Static
 from screens.curate.detail import can_compare
 from screens.curate.evidence import Evidence
 from screens.curate.frame import Frame
+from screens.curate.keys import key
 from screens.curate.original import shard_colour
 from screens.curate.properties import FindingLines
 from screens.dialogs import Dialog
@@ -43,7 +44,7 @@ class Inspecting(Frame):
         if fix := self.evidence.fix:
             self._revise(fix.shards, fix.action, fix.at)
             if not self._save_failure:
-                tell(self, f"Done: {fix.description}. u takes it back.")
+                tell(self, f"Done: {fix.description}. {key('undo')} takes it back.")
 
     def action_compare(self) -> None:
         self.detail.toggle_comparing()

@@ -1,7 +1,10 @@
 """Curate's keys. Those in the footer come most useful first, and together fit 80 columns."""
 
-from textual.binding import Binding, BindingType
+from textual._context import active_app
+from textual.binding import Binding
+from textual.dom import DOMNode
 
+from screens.keymap import key_of
 from sharding.instruction import PROPERTIES
 
 _SHOWN = (
@@ -46,7 +49,7 @@ _HIDDEN = (
     ("b", "starter", "starter set", "Add examples of every task, and recorded conversations"),
 )
 
-BINDINGS: list[BindingType] = [
+BINDINGS = [
     Binding(
         keys,
         action,
@@ -60,3 +63,16 @@ BINDINGS: list[BindingType] = [
     for show, table in ((True, _SHOWN), (False, _HIDDEN))
     for keys, action, name, tip in table
 ]
+_DEFAULTS = {binding.id: binding.key.split(",")[0] for binding in BINDINGS}
+
+
+def key(name: str) -> str:
+    """The key to name in a hint for the action `curate.<name>`."""
+    app, action_id = active_app.get(), f"curate.{name}"
+    return key_of(app, action_id, app.get_key_display(Binding(_DEFAULTS[action_id], "")))
+
+
+def verdict_keys(node: DOMNode, group: str = "curate") -> str:
+    ids = {p[1]: f"{group}.{name.lower().replace(' ', '_')}" for p, (name, _) in PROPERTIES.items()}
+    named = [key_of(node, action_id, digit) for digit, action_id in ids.items()]
+    return "1-5" if named == list(ids) else " ".join(named)

@@ -11,6 +11,7 @@ from textual.message import Message
 from textual.widgets import Static
 
 from screens.curate.evidence import Evidence
+from screens.curate.keys import key, verdict_keys
 from screens.curate.verification import summary
 from screens.text import literal, one_line
 from sharding.curation.checks import Finding
@@ -88,8 +89,10 @@ class Properties(VerticalScroll):
             )
             self.query_one(f"#{name}", Static).update(row, layout=False)
             self.query_one(f"#{name}-findings", FindingLines).show(found, evidence.chosen, most)
-        hints = ["1-5 judge"] + [". why"] * bool(flagged) + ["y fix"] * bool(evidence.fix)
-        self.border_subtitle = " ".join(hints)
+        hints = [f"{verdict_keys(self)} judge"]
+        hints += [f"{key('next_finding')} why"] * bool(flagged)
+        hints += [f"{key('take_the_fix')} fix"] * bool(evidence.fix)
+        self.border_subtitle = literal(" ".join(hints))
 
     def show_review(self, review: Review | None, stale: Review | None) -> None:
         lines = []

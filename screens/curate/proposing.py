@@ -7,6 +7,7 @@ from textual.content import Content
 
 from screens.bench import Bench
 from screens.curate.frame import Frame
+from screens.curate.keys import key
 from screens.curate.repair import RepairDialog
 from screens.dialogs import Confirm
 from screens.page import reporting, tell
@@ -15,6 +16,8 @@ from sharding.curation.critique import Critique, can_critique
 from sharding.curation.edit import numbered
 from sharding.instruction import Instruction
 from sharding.value import LicError
+
+_CRITIQUE = "critique_and_repair"
 
 
 class Proposing(Frame):
@@ -41,7 +44,9 @@ class Proposing(Frame):
         elif held.id in self._failures:
             news.append(literal(self._failures[held.id], "$text-error"))
         elif self.desk.recall(f"critique/{held.id}"):
-            news.append(literal("A critique is waiting; r shows it.", "$text-accent"))
+            news.append(
+                literal(f"A critique is waiting; {key(_CRITIQUE)} shows it.", "$text-accent")
+            )
         return news
 
     def action_propose(self) -> None:
@@ -81,7 +86,7 @@ class Proposing(Frame):
             if await self.may_call(["proposer"]):
                 await self.bench.propose(instruction)
         except LicError as error:
-            self._failed(instruction, "proposal", "g", error)
+            self._failed(instruction, "proposal", "propose", error)
         del self._asked[instruction.id]
         self.catch_up()
 
@@ -97,9 +102,10 @@ class Proposing(Frame):
                 if self._watching(seen) and self.desk.held.revision.id == seen.revision.id:
                     self._offer(seen, critique)
                 else:
-                    tell(self, f"The critique of {seen.task_id} is ready; r shows it there.")
+                    way = f"{key(_CRITIQUE)} shows it there"
+                    tell(self, f"The critique of {seen.task_id} is ready; {way}.")
         except LicError as error:
-            self._failed(seen, "critique", "r", error)
+            self._failed(seen, "critique", _CRITIQUE, error)
         del self._asked[seen.id]
         self.catch_up()
 
@@ -107,8 +113,8 @@ class Proposing(Frame):
         typing = self.editor.typing or self.queue.search.has_focus
         return self.is_active and self.desk.held.id == instruction.id and not typing
 
-    def _failed(self, instruction: Instruction, what: str, key: str, error: LicError) -> None:
-        self._failures[instruction.id] = f"No {what}; {key} tries again. {error}"
+    def _failed(self, instruction: Instruction, what: str, action: str, error: LicError) -> None:
+        self._failures[instruction.id] = f"No {what}; {key(action)} tries again. {error}"
         if not self._watching(instruction):
             tell(self, f"No {what} for {instruction.task_id}. {error}", error=True)
 

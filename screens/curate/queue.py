@@ -12,7 +12,9 @@ from textual.widgets import Input, Static
 from textual.worker import get_current_worker
 
 from screens.bench import Bench
+from screens.curate.keys import key
 from screens.curate.team.filters import Narrowing
+from screens.keymap import key_of
 from screens.page import tell
 from screens.text import literal, one_line
 from screens.widgets.paged_list import PagedList
@@ -49,7 +51,6 @@ class Search(Input):
 
 
 class Queue(Vertical):
-    BORDER_SUBTITLE = "/ or F filter"
     DEFAULT_CSS = "Queue #narrowing { max-height: 4; color: $text-accent; background: $panel; }"
 
     class Checked(Message, bubble=False):
@@ -79,6 +80,8 @@ class Queue(Vertical):
         return self.narrowing.where(self._bench.annotator, self._text)
 
     def compose(self) -> ComposeResult:
+        hint = f"{key('search')} or {key_of(self, 'curate.filter', 'F')} filter"
+        self.border_subtitle = literal(hint)
         self.search.display = self._label.display = False
         yield self.search
         yield self._label

@@ -33,7 +33,7 @@ class CurateScreen(Editing, Inspecting, Proposing, Verifying):
         f"\n\n{LEGEND}"
     )
     AUTO_FOCUS = ""
-    BINDINGS = keys.BINDINGS
+    BINDINGS = [*keys.BINDINGS]
 
     def on_mount(self) -> None:
         with reporting(self):

@@ -12,6 +12,7 @@ from textual.geometry import Region
 from textual.message import Message
 from textual.widgets import Static
 
+from screens.curate.keys import key
 from screens.curate.original import MARKED, Original, shard_colour
 from screens.text import literal
 from sharding.instruction import Instruction, Shard
@@ -22,7 +23,7 @@ from sharding.value import Span
 _LONGEST = 20_000
 _FOLDS_OVER = 8
 _FOLDS_TO = 3
-_NO_SHARDS = "No shards yet.\n\ng  has the model propose them\nn  writes one by hand"
+_NO_SHARDS = "No shards yet.\n\n{}  has the model propose them\n{}  writes one by hand"
 
 
 class ShardList(VerticalScroll):
@@ -77,7 +78,9 @@ class ShardList(VerticalScroll):
     def show(self, shards: Sequence[Shard], at: int) -> None:
         self._shards, self.at = shards, max(0, min(at, len(shards) - 1))
         if not shards:
-            self._text.update(literal(_NO_SHARDS, "$foreground-muted"))
+            self._text.update(
+                literal(_NO_SHARDS.format(key("propose"), key("new")), "$foreground-muted")
+            )
             return
         digits = len(str(len(shards)))
         width = max(8, self.scrollable_content_region.width - digits - 2)
@@ -106,9 +109,9 @@ class ShardList(VerticalScroll):
         if len(lines) > _FOLDS_OVER and not current:
             lines = _folded(lines, _FOLDS_TO)
         elif len(text) > _LONGEST:
-            notes.append(f"… {len(text) - _LONGEST:,} more characters; e shows them")
+            notes.append(f"… {len(text) - _LONGEST:,} more characters; {key('edit')} shows them")
         elif text != shard.text:
-            notes.append("(e shows the table's HTML)")
+            notes.append(f"({key('edit')} shows the table's HTML)")
         for number in shard_documents(shard):
             if number in self._documents:
                 # The current shard's documents are open in the original, which is wider.

@@ -9,6 +9,7 @@ from textual.widgets import Button, Input, OptionList, Static
 from textual.widgets.option_list import Option
 
 from screens.bench import Bench
+from screens.curate.keys import key
 from screens.dialogs import Dialog
 from screens.text import literal, one_line
 from sharding.curation.verification import Verification
@@ -31,7 +32,7 @@ def summary(verification: Verification, narrow: bool) -> Content:
     """The result, then the counts."""
     override = verification.override
     if verification.stale:
-        result = literal("stale: v verifies again", "$text-warning")
+        result = literal(f"stale: {key('verify')} verifies again", "$text-warning")
     elif override:
         result = literal(*_RESULTS["passed" if override.passed else "failed"]) + " by override"
     else:
@@ -73,7 +74,10 @@ class VerificationDialog(Dialog[str]):
             literal(*_RESULTS[found.result]) + literal(f"  {found.counts}  by {found.assistant}")
         )
         if found.stale:
-            yield Static("Stale: these runs saw other shards. v verifies again.", classes="error")
+            yield Static(
+                literal(f"Stale: these runs saw other shards. {key('verify')} verifies again."),
+                classes="error",
+            )
         if override := found.override:
             ruling = f"{override.author} ruled that it {'passes' if override.passed else 'fails'}"
             yield Static(one_line(f"{ruling}: {override.reason}"))

@@ -6,6 +6,7 @@ from textual.content import Content
 from screens.bench import Bench
 from screens.curate.bulk import BulkDialog
 from screens.curate.frame import Frame
+from screens.curate.keys import key
 from screens.curate.verification import VerificationDialog
 from screens.page import Go, OpenConversation, reporting, tell
 from screens.text import literal
@@ -35,7 +36,7 @@ class Verifying(Frame):
         }
 
     def news(self) -> list[Content]:
-        jobs = [literal(f"… {job} · B stops", "$text-accent") for job in self._jobs()]
+        jobs = [literal(f"… {job} · {key('bulk')} stops", "$text-accent") for job in self._jobs()]
         return super().news() + jobs
 
     @work(group="verify")

@@ -8,22 +8,22 @@ from textual.containers import Horizontal, Vertical
 from textual.widgets import Button, Static
 
 from screens.curate import keys
+from screens.text import literal
 
 _WAYS = (
-    ("starter", "b  Starter set", "examples of all seven tasks, ready to try"),
-    ("import", "i  Import", "a file of instructions or of problems"),
-    ("type_in", "t  Type one in", "a problem of your own, with its answer"),
+    ("starter_set", "examples of all seven tasks, ready to try"),
+    ("import", "a file of instructions or of problems"),
+    ("type_one_in", "a problem of your own, with its answer"),
 )
+_BY_ID = {binding.id: binding for binding in keys.BINDINGS}
 
 
 class Welcome(Vertical):
     BORDER_TITLE = "This study is empty"
     BINDINGS = [
         *(
-            replace(key, action=f"screen.{key.action}", show=True)
-            for action, _, _ in _WAYS
-            for key in keys.BINDINGS
-            if isinstance(key, Binding) and key.action == action
+            replace(binding, action=f"screen.{binding.action}", show=True)
+            for binding in (_BY_ID[f"curate.{name}"] for name, _ in _WAYS)
         ),
         Binding("down", "app.focus_next", show=False),
         Binding("up", "app.focus_previous", show=False),
@@ -34,8 +34,10 @@ class Welcome(Vertical):
             "Here you cut instructions into shards and review them. Then you play or watch a "
             "conversation that reveals one shard a turn. Begin with some instructions:"
         )
-        for action, label, detail in _WAYS:
+        for name, detail in _WAYS:
+            binding = _BY_ID[f"curate.{name}"]
+            label = literal(f"{keys.key(name)}  {binding.description}")
             with Horizontal():
-                yield Button(label, action=f"screen.{action}", compact=True)
+                yield Button(label, action=f"screen.{binding.action}", compact=True)
                 yield Static(detail, classes="hint")
         yield Static("The starter set stays out of reports and exports.", classes="hint last")

@@ -9,6 +9,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from screens.bench import Bench
+from screens.keymap import key_of
 from screens.text import money, one_line
 from sharding.value import LicError
 
@@ -19,8 +20,16 @@ PAGES = {"curate": "f2", "converse": "f3", "audit": "f4", "results": "f5"}
 class Tab(Static):
     ALLOW_SELECT = False
 
+    def __init__(self, name: str, key: str, action: str, classes: str = "") -> None:
+        super().__init__(name=name, classes=classes)
+        self._key, self._action = key.upper(), action
+
+    def render(self) -> Content:
+        key = key_of(self, f"app.{self.name}", self._key)
+        return one_line(f"{key.upper() if key[1:].isdigit() else key} {str(self.name).title()}")
+
     async def on_click(self) -> None:
-        await self.app.run_action(f"go('{self.name}')" if self.name else "help")
+        await self.app.run_action(self._action)
 
 
 class Where(Widget):
@@ -48,6 +57,7 @@ class TopBar(Horizontal):
     TopBar Tab:hover { color: $text; }
     TopBar Tab.-current { color: $text-primary; text-style: bold reverse; }
     .-narrow TopBar Tab { padding: 0; margin-right: 1; }
+    .-narrow TopBar Tab.-spare { display: none; }
     .-narrow TopBar #spend { padding: 0 1 0 0; }
     .-wide TopBar #spend { width: 1fr; text-align: right; }
     """
@@ -55,14 +65,15 @@ class TopBar(Horizontal):
     def __init__(self, bench: Bench, page: str) -> None:
         super().__init__()
         self._bench, self._page = bench, page
-        self._spend = Static(id="spend")
+        self._spend = Static(id="spend", markup=False)
 
     def compose(self) -> ComposeResult:
         yield Where(self._bench)
-        yield Tab("F1 Help")
-        for page, key in PAGES.items():
-            current = "-current" if page == self._page else ""
-            yield Tab(f"{key.upper()} {page.title()}", name=page, classes=current)
+        yield Tab("help", "f1", "help")
+        for page, key in (*PAGES.items(), ("batches", "f8")):
+            current = "-current" if page == self._page else "" if page in PAGES else "-spare"
+            yield Tab(page, key, f"go('{page}')", current)
+        yield Tab("models", "f9", "settings", "-spare")
         yield self._spend
 
     def on_mount(self) -> None:
@@ -84,7 +95,8 @@ class TopBar(Horizontal):
         if running := [b for b in self._bench.batches.started if b.running]:
             done = sum(batch.settled for batch in running)
             total = sum(len(batch.plan.slots) for batch in running)
-            shown = f"F8 ▶{100 * done // max(1, total)}% {shown}"
+            key = key_of(self, "app.batches", "F8")
+            shown = f"{key} ▶{100 * done // max(1, total)}% {shown}"
         # Each update lays the whole screen out again.
         if shown != self._spend.content:
             self._spend.update(shown)

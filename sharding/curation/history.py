@@ -1,9 +1,9 @@
 """What an instruction's revisions and reviews add up to."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from sharding.instruction import PROPERTIES, Property, Review, Revision, Status
+from sharding.instruction import PROPERTIES, Decision, Property, Review, Revision, Status
 
 
 def leaves(revisions: Sequence[Revision]) -> list[Revision]:
@@ -114,3 +114,14 @@ def status(head: Revision, in_force: Sequence[Review], needed: int = 1) -> Statu
         decisions = {review.decision for review in in_force}
         return decisions.pop() if len(decisions) == 1 else "disputed"
     return "pending" if head.shards else "unsharded"
+
+
+def turned(verdicts: Mapping[Property, bool], name: Property) -> dict[Property, bool]:
+    """With one verdict taken a step round: from unset to holds, to fails, and back."""
+    others = {other: holds for other, holds in verdicts.items() if other != name}
+    return others if verdicts.get(name) is False else others | {name: name not in verdicts}
+
+
+def completed(verdicts: Mapping[Property, bool], decision: Decision) -> dict[Property, bool]:
+    """To accept is to say that the properties left unset hold."""
+    return {**dict.fromkeys(PROPERTIES if decision == "accepted" else (), True), **verdicts}

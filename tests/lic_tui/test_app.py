@@ -26,3 +26,16 @@ async def test_a_download_shows_its_progress(bench):
         await until(lambda: "100 of 724 MB" in screen_text(app), pilot)
         bench.models.on_progress(Progress("local", "ready", 0, None))
         await until(lambda: "724 MB" not in screen_text(app), pilot)
+
+
+async def test_the_bars_and_hints_name_remapped_keys_and_take_clicks(bench):
+    add_records(bench, BAKERY)
+    bench.settings.keys = {"curate.delete": "z", "curate.merge": "M", "app.batches": "f10"}
+    app = LicApp(bench)
+    async with app.run_test(size=(160, 50)) as pilot:
+        await until(lambda: "z delete" in screen_text(app), pilot)
+        top, *_, bottom = screen_text(app).splitlines()
+        await pilot.click(offset=(bottom.index("M Merge") + 3, 49))
+        await until(lambda: "revision 2" in screen_text(app), pilot)
+        await pilot.click(offset=(top.index("F10 Batches"), 0))
+        await until(lambda: app.current_mode == "batches", pilot)

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sharding.curation.gradual import merged_down
+from sharding.curation.gradual import merged_down, variants
 from sharding.curation.verification import MODES, Tally
 from sharding.instruction import Shard
 from sharding.simulation.plan import Experiment
@@ -105,3 +105,14 @@ def test_propose_verify_and_gradual_work_in_bulk_and_do_nothing_twice(server):
     sizes = {r["task_id"]: len(r["shards"]) for r in json.loads(Path("out.json").read_text())}
     assert sizes == {"in/0": 3, "in/0/2-shards": 2, "in/0/3-shards": 3}
     assert "2 conversations" in lic("run", "--variants", "--dry-run").stdout
+
+
+async def test_a_variant_is_linked_to_logs_that_were_waiting_for_it(bench):
+    (bakery,) = add_records(bench, BAKERY)
+    name = next(variants(bakery))["task_id"]
+    log = {"conv_id": "1", "conv_type": "full", "task": "math", "task_id": name}
+    trace = [{"role": "user", "content": "how many?"}, {"role": "assistant", "content": "5"}]
+    Path("log.jsonl").write_text(json.dumps(log | {"assistant_model": "m", "trace": trace}))
+    await bench.import_sources(["log.jsonl"])
+    variant = bench.curation.add_variants(bakery)[0]
+    assert next(bench.study.conversations.each()).conversation.instruction_id == variant.id

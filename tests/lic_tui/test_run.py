@@ -31,7 +31,7 @@ def test_100_of_100_finish_when_a_fifth_of_the_calls_fail(server):
     assert len(server.requests) > 1.2 * 1900
 
 
-@pytest.mark.parametrize("kill", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("kill", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_after_a_kill_the_same_command_finishes_the_rest_with_no_duplicates(server, kill):
     halfway, go_on = threading.Event(), threading.Event()
 
@@ -45,6 +45,9 @@ def test_after_a_kill_the_same_command_finishes_the_rest_with_no_duplicates(serv
         assert halfway.wait(120)
         process.send_signal(kill)
     go_on.set()
+    if kill != signal.SIGKILL:
+        assert process.returncode == (130 if kill == signal.SIGINT else -kill)
+        assert {c.state for c in stored()} == {"stopped"}
     before = {c.id: [turn for turn in c.turns if turn.judged_at] for c in stored()}
     assert max(map(len, before.values())) == 3
     lic("run", "--runs", 4)

@@ -3,10 +3,11 @@ import signal
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 from storage.study import Study
-from tests.command import lic, write_json
+from tests.command import LIC, lic, write_json
 from tests.fakes import BAKERY, HOSTILE
 from tests.loopback import schema_of
 from tests.terminal import terminal
@@ -57,3 +58,38 @@ def test_edits_turns_labels_and_half_typed_text_survive_kill_9(server):
         assert "machine: answer attempt" in app.wait_for("ana: hedge")
         app.press("r")
         app.wait_for("half typed")
+
+
+@pytest.mark.terminal
+def test_a_burst_of_keys_does_what_the_same_keys_would_do_slowly():
+    lic("import", write_json("in.json", [BAKERY]))
+    with terminal() as app:
+        app.launch()
+        app.wait_for("revision 1")
+        app.type("je at dawn\rjjdtmy own problem")
+        app.wait_for("my own problem")
+        app.press("Escape")
+        screen = app.wait_for("revision 3")
+    assert "dawn" in screen
+    assert "4 three bags" not in screen
+
+
+@pytest.mark.terminal
+def test_being_told_to_end_gives_the_terminal_back():
+    with terminal() as app:
+        app.launch("sh", "-c", f"{LIC} --annotator ana; echo ended with $?; cat")
+        app.wait_for("This study is empty")
+        psutil.Process(app.pid()).children()[0].terminate()
+        assert "This study is empty" not in app.wait_for("ended with 143")
+
+
+@pytest.mark.terminal
+def test_the_app_ends_when_its_terminal_closes():
+    with terminal() as app:
+        app.launch()
+        app.wait_for("This study is empty")
+        process = psutil.Process(app.pid())
+        app.tmux("kill-session", "-t", "app")
+        process.wait(60)
+    assert not list(Path().glob("home/**/crash-*"))
+    assert not Path("study.db-wal").exists()

@@ -12,7 +12,9 @@ from textual.widgets import Button, Input, Static
 
 from screens.bench import Bench
 from screens.curate.diff import shard_diff
+from screens.curate.keys import verdict_keys
 from screens.curate.team.drawing import LargeDialog, decision, revision_title, verdict_lines, when
+from screens.keymap import key_of
 from screens.page import reporting
 from screens.text import literal, one_line
 from sharding.curation import history
@@ -120,7 +122,8 @@ class AdjudicationDialog(DisputeDialog):
         self._verdicts = history.unanimous(self._reviews)
         self._drafts, self._draft = bench.study.drafts, f"curate/adjudication/{instruction.id}"
         note = self._drafts.get(self._me, self._draft) or ""
-        self._note = Input(note, "n: your reason", compact=True, select_on_focus=False)
+        prompt = f"{key_of(self, 'adjudicate.note', 'n')}: your reason"
+        self._note = Input(note, prompt, compact=True, select_on_focus=False)
         self._since = monotonic()
 
     def body(self) -> ComposeResult:
@@ -139,10 +142,7 @@ class AdjudicationDialog(DisputeDialog):
             yield Button("Close", compact=True, action="screen.cancel")
 
     def action_verdict(self, name: Property) -> None:
-        if self._verdicts.get(name) is False:
-            del self._verdicts[name]
-        else:
-            self._verdicts[name] = name not in self._verdicts
+        self._verdicts = history.turned(self._verdicts, name)
         self.query_one("#ruling Static", Static).update(self._ruling())
         self.query_one("#ruling").scroll_visible(animate=False)
 
@@ -150,11 +150,10 @@ class AdjudicationDialog(DisputeDialog):
         self.set_focus(self._note)
 
     def action_decide(self, ruled: Decision) -> None:
-        assumed = dict.fromkeys(PROPERTIES, True) if ruled == "accepted" else {}
         review = Review(
             revision_id=self._held.revision.id,
             author=self._me,
-            verdicts=assumed | self._verdicts,
+            verdicts=history.completed(self._verdicts, ruled),
             decision=ruled,
             note=self._note.value.strip(),
             seconds=round(monotonic() - self._since, 1),
@@ -176,7 +175,7 @@ class AdjudicationDialog(DisputeDialog):
         self.set_focus(self.query_one("#subject"))
 
     def _ruling(self) -> Content:
-        hint = literal("1-5 turn a verdict", "$foreground-muted")
+        hint = literal(f"{verdict_keys(self, 'adjudicate')} turn a verdict", "$foreground-muted")
         return Content("\n").join([hint, *verdict_lines(self._verdicts)])
 
 

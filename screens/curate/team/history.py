@@ -9,7 +9,9 @@ from textual.widgets import Button, OptionList, Static
 
 from screens.bench import Bench
 from screens.curate.diff import shard_diff
+from screens.curate.keys import key
 from screens.curate.team.drawing import LargeDialog, review_line, revision_title, when
+from screens.keymap import key_of
 from screens.page import reporting, tell
 from screens.text import literal
 from sharding.curation import history
@@ -73,7 +75,7 @@ class HistoryDialog(LargeDialog[None]):
     def action_restore(self) -> None:
         with reporting(self):
             self._store.restore(self._held, self._chosen, self._me)
-            tell(self, f"Restored revision {self._chosen.number}. u takes that back.")
+            tell(self, f"Restored revision {self._chosen.number}. {key('undo')} takes that back.")
             self.dismiss(None)
 
     def action_compare(self) -> None:
@@ -102,7 +104,8 @@ class HistoryDialog(LargeDialog[None]):
         lines = [shard_diff((base or chosen).shards, chosen.shards), Content()]
         lines += [review_line(r) for r in self._readable.reviews if r.revision_id == chosen.id]
         if hidden := self._readable.hidden:
-            way = "; v shows them now" if self.check_action("reveal", ()) else ""
+            reveal = key_of(self, "history.reveal", "v")
+            way = f"; {reveal} shows them now" if self.check_action("reveal", ()) else ""
             hint = f"Reviews by others: {hidden}, hidden until you give yours{way}."
             lines.append(literal(hint, "$foreground-muted"))
         self.query_one("#changes", Static).update(Content("\n").join(lines))

@@ -1,5 +1,6 @@
 """The Textual app: its main screens, and the keys that work on all of them."""
 
+import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
 from importlib import import_module
@@ -16,7 +17,9 @@ from textual.worker import WorkerFailed
 from lic_tui import collector
 from lic_tui.workbench import Workbench
 from screens.curate import screen as curate
+from screens.dialogs import Dialog
 from screens.help import HelpDialog, actions_of
+from screens.keymap import left_behind, unknown_actions
 from screens.page import Go, Page, tell
 from screens.typeahead import KeysInOrder
 from screens.widgets.model_progress import ModelProgress
@@ -25,6 +28,12 @@ from sharding.llm.local import Progress
 from sharding.value import LicError
 
 _PREPARE_AFTER = 0.5
+_PURPOSES = {
+    "curate": "Review and edit shards",
+    "converse": "Play or watch conversations",
+    "audit": "Check the classifier and the extractor",
+    "results": "Read and export the scores",
+}
 
 
 class ModelProgressed(Message):
@@ -43,7 +52,7 @@ class LicApp(KeysInOrder):
         Binding(key, action, name, show=False, priority=True, id=f"app.{name.lower()}", tooltip=tip)
         for key, action, name, tip in (
             ("f1", "help", "Help", "This screen's guide and keys"),
-            *((key, f"go('{page}')", page.title(), "Go there") for page, key in PAGES.items()),
+            *((key, f"go('{page}')", page.title(), _PURPOSES[page]) for page, key in PAGES.items()),
             ("f8", "go('batches')", "Batches", "Launch and follow many conversations"),
             ("f9", "settings", "Models", "Choose and test the model of each role"),
             ("ctrl+q", "quit", "Quit", "Everything is saved; running work can be resumed"),
@@ -55,6 +64,7 @@ class LicApp(KeysInOrder):
         self.bench = bench
         self.crash: BaseException | None = None
         self._pages = {"curate"}
+        self._preparing, self._prepared = asyncio.Lock(), False
         self._keymap = self._normalize_keymap(bench.settings.keys)
 
     def get_default_screen(self) -> Screen[None]:
@@ -66,23 +76,27 @@ class LicApp(KeysInOrder):
         with suppress(LicError, InvalidThemeError):
             self.theme = self.bench.study.drafts.get(self.bench.annotator, "theme") or self.theme
         self.theme_changed_signal.subscribe(self, lambda theme: self._remember("theme", theme.name))
-        self.call_after_refresh(self._check_keys)
         self.call_after_refresh(collector.resume)
-        self.set_timer(_PREPARE_AFTER, self._prepare)
+        self.set_timer(_PREPARE_AFTER, lambda: self.run_worker(self._prepare(), group="prepare"))
 
-    def _prepare(self) -> None:
-        """Load what the other screens need while the user reads the first."""
-        study = self.bench.study
-        self.run_worker(lambda: study.samples, group="prepare", thread=True)
+    async def _prepare(self) -> None:
+        """Load what the other screens need, by default while the user reads the first."""
+        async with self._preparing:
+            if not self._prepared:
+                kept, fault = await asyncio.to_thread(self._load)
+                self._prepared = True
+                self.update_keymap(kept)
+                if fault:
+                    tell(self, fault, error=True)
 
-    def _check_keys(self) -> None:
-        from screens.keymap import unknown_actions
-
-        if fault := unknown_actions(type(self), self.bench.settings.keys):
-            tell(self, fault, error=True)
+    def _load(self) -> tuple[dict[str, str], str | None]:
+        import_module("storage.samples")
+        keys = self.bench.settings.keys
+        return left_behind(type(self), keys), unknown_actions(type(self), keys)
 
     async def action_go(self, page: str) -> None:
         if page not in self._pages:
+            await self._prepare()
             # Each screen's code loads when it is first shown, which keeps the launch short.
             screen = getattr(import_module(f"screens.{page}.screen"), f"{page.title()}Screen")
             self.add_mode(page, lambda: screen(self.bench))
@@ -96,7 +110,11 @@ class LicApp(KeysInOrder):
             page.call_later(page.arrive, message.request)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        return not (action in ("go", "help", "settings") and isinstance(self.screen, ModalScreen))
+        if not isinstance(self.screen, ModalScreen):
+            return True
+        if action == "help":
+            return isinstance(self.screen, Dialog) and not isinstance(self.screen, HelpDialog)
+        return action not in ("go", "settings")
 
     def action_help(self) -> None:
         self.push_screen(HelpDialog(self.screen))

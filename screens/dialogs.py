@@ -22,10 +22,12 @@ class Dialog(ModalScreen[Result]):
     Dialog { align: center middle; background: $background 60%; }
     Dialog > #dialog {
         width: 76; max-width: 100%; height: auto; max-height: 100%;
-        border: round $primary; border-title-style: bold; background: $surface; padding: 0 1;
+        border: round $primary; border-title-color: $text; border-title-style: bold;
+        background: $surface; padding: 0 1;
     }
     Dialog .buttons { height: 1; margin-top: 1; align-horizontal: right; }
     Dialog .buttons Button { margin-left: 2; }
+    Dialog .buttons Button.-default:light { background: $panel; }
     Dialog .hint { color: $text-muted; }
     Dialog .error { color: $text-error; }
     """
@@ -35,11 +37,11 @@ class Dialog(ModalScreen[Result]):
 
     def __init__(self, heading: str) -> None:
         super().__init__()
-        self._heading = heading
+        self.heading = heading
 
     def compose(self) -> ComposeResult:
         with Vertical(id="dialog") as box:
-            box.border_title = literal(self._heading)
+            box.border_title = literal(self.heading)
             yield from self.body()
         yield KeyBar()
 

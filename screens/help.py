@@ -14,6 +14,7 @@ from textual.screen import Screen
 from textual.widgets import Static
 
 from screens.dialogs import Dialog
+from screens.keymap import key_name
 from screens.text import literal
 
 
@@ -39,11 +40,14 @@ def actions_of(screen: Screen[Any]) -> list[Action]:
                 if owner is node:
                     bindings.append(binding)
     actions = []
-    for node, bindings in found.values():
+    # Those in the footer are the most useful, and the app's own are the same everywhere.
+    for node, bindings in sorted(found.values(), key=lambda f: (f[0] is app, not f[1][0].show)):
         first = bindings[0]
         _, name, parameters = parse(first.action)
-        keys = " ".join(dict.fromkeys(app.get_key_display(b.with_key(b.key)) for b in bindings))
-        available = node is app or bool(node.check_action(name, parameters))
+        keys = " ".join(dict.fromkeys(key_name(app, b.with_key(b.key)) for b in bindings))
+        available = bool(node.check_action(name, parameters))
+        if node is app and not available:
+            continue
         run = partial(app.run_action, first.action, node)
         title = first.description[0].upper() + first.description[1:]
         actions.append(Action(keys, title, first.tooltip, available, run))
@@ -52,11 +56,13 @@ def actions_of(screen: Screen[Any]) -> list[Action]:
 
 class HelpDialog(Dialog[None]):
     DEFAULT_CSS = """
-    HelpDialog > #dialog { width: 100; height: 1fr; }
+    HelpDialog > #dialog { width: 100; }
+    HelpDialog VerticalScroll { height: auto; max-height: 100%; scrollbar-size-vertical: 1; }
+    HelpDialog VerticalScroll > * { margin-right: 1; }
     HelpDialog Horizontal { height: auto; }
     HelpDialog .keys { width: 12; text-style: bold; color: $text-accent; }
     HelpDialog .does { width: 1fr; }
-    HelpDialog #guide { margin-bottom: 1; }
+    HelpDialog #guide { margin: 0 1 1 0; }
     """
     BINDINGS = [
         Binding(
@@ -65,13 +71,15 @@ class HelpDialog(Dialog[None]):
     ]
 
     def __init__(self, screen: Screen[Any]) -> None:
-        super().__init__(f"Help · {getattr(screen, 'PAGE', '').title()}")
+        subject = screen.heading if isinstance(screen, Dialog) else getattr(screen, "PAGE", "")
+        super().__init__(f"Help · {subject[:1].upper()}{subject[1:]}")
         self._guide = str(getattr(screen, "GUIDE", ""))
         self._actions = actions_of(screen)
 
     def body(self) -> ComposeResult:
         with VerticalScroll():
-            yield Static(literal(self._guide), id="guide")
+            if self._guide:
+                yield Static(literal(self._guide), id="guide")
             rows = [(action.keys, action.title, action.detail) for action in self._actions]
             for keys, title, detail in [*rows, ("ctrl+p", "Palette", "Find any action by name")]:
                 with Horizontal():

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from importlib import import_module
 from typing import Any
 
+from textual.app import App
 from textual.binding import Binding
 from textual.dom import DOMNode
 
@@ -14,17 +15,32 @@ import screens
 def key_of(node: DOMNode, action_id: str, default: str) -> str:
     """The key to name in a hint: the user's own for this action, or else `default`."""
     own = node.app._keymap.get(action_id)
-    return node.app.get_key_display(Binding(own.split(",")[0].strip(), "")) if own else default
+    return key_name(node.app, Binding(own.split(",")[0].strip(), "")) if own else default
+
+
+def key_name(app: App[Any], binding: Binding) -> str:
+    return app.get_key_display(binding).replace("⏎", "enter")
 
 
 def remappable(app: type[Any]) -> dict[str, Binding]:
     """Loads every screen, so it is not for the way to the first one."""
     found: dict[str, Binding] = {}
     for owner in (app, *_classes()):
-        for binding in vars(owner).get("BINDINGS", ()):
-            if isinstance(binding, Binding) and binding.id:
-                found.setdefault(binding.id, binding)
+        found = _named(owner) | found
     return dict(sorted(found.items()))
+
+
+def left_behind(app: type[Any], keys: Mapping[str, str]) -> dict[str, str]:
+    """The default keys of the actions that share them with a remapped one.
+
+    Textual frees the whole key when one of its actions moves, unless the others are mapped too.
+    """
+    kept: dict[str, str] = {}
+    for owner in (app, *_classes()) if keys else ():
+        default = {name: set(binding.key.split(",")) for name, binding in _named(owner).items()}
+        freed = set[str]().union(*(default[name] for name in default.keys() & keys.keys()))
+        kept |= {n: b.key for n, b in _named(owner).items() if n not in keys and default[n] & freed}
+    return kept
 
 
 def unknown_actions(app: type[Any], keys: Mapping[str, str]) -> str | None:
@@ -33,6 +49,11 @@ def unknown_actions(app: type[Any], keys: Mapping[str, str]) -> str | None:
     return (
         f"[keys] names no action {', '.join(unknown)}. `lic keys` lists them." if unknown else None
     )
+
+
+def _named(owner: type[Any]) -> dict[str, Binding]:
+    own = reversed(vars(owner).get("BINDINGS", ()))
+    return {binding.id: binding for binding in own if isinstance(binding, Binding) and binding.id}
 
 
 def _classes() -> Iterator[type[Any]]:

@@ -1,6 +1,5 @@
 """The keys of Converse, most useful first."""
 
-from collections.abc import Mapping
 
 from textual.binding import Binding, BindingType
 
@@ -49,13 +48,3 @@ BINDINGS: list[BindingType] = [
     _key("b", "batches", "Batches", "Launch and follow batches", show=False),
     _key("c", "curate", "Open in Curate", "Go to this conversation's instruction", show=False),
 ]
-
-
-def left_behind(keymap: Mapping[str, str]) -> dict[str, str]:
-    """The default keys of the actions that share them with a remapped one.
-
-    Textual frees the whole key when one of its actions moves, unless the others are mapped too.
-    """
-    default = {x.id: x.key for x in BINDINGS if isinstance(x, Binding) and x.id}
-    freed = {key for action_id, key in default.items() if action_id in keymap}
-    return {name: key for name, key in default.items() if key in freed and name not in keymap}

@@ -35,10 +35,6 @@ class ConverseScreen(Branching):
         super().__init__(bench)
         self._drafting = False
 
-    def on_mount(self) -> None:
-        if kept := keys.left_behind(self.app._keymap):
-            self.app.update_keymap(kept)
-
     def arrive(self, request: Any) -> None:
         if isinstance(request, BeginConversation):
             self._begin(request.instruction_id, request.playing)

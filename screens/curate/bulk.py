@@ -12,6 +12,7 @@ from textual.widgets import Button, Static
 
 from screens.bench import Bench
 from screens.dialogs import Dialog
+from screens.keymap import key_of
 from screens.text import literal
 from sharding.simulation.estimate import Estimate
 from sharding.simulation.plan import Plan
@@ -19,7 +20,6 @@ from sharding.value import LicError
 from storage.instruction_filter import InstructionFilter
 
 Choice = Literal["propose", "verify", "stop"]
-_LABELS = {"propose": "g  Propose all", "verify": "v  Verify all", "stop": "s  Stop"}
 
 
 class BulkDialog(Dialog[Choice]):
@@ -28,7 +28,7 @@ class BulkDialog(Dialog[Choice]):
     DEFAULT_CSS = """
     BulkDialog Horizontal { height: auto; margin-top: 1; }
     BulkDialog Button { width: 17; margin-right: 2; text-align: left; content-align: left top; }
-    BulkDialog Horizontal Static { width: 1fr; max-height: 7; }
+    BulkDialog Horizontal Static { width: 1fr; max-height: 11; }
     """
     AUTO_FOCUS = ""
     BINDINGS = [
@@ -58,7 +58,10 @@ class BulkDialog(Dialog[Choice]):
 
     def body(self) -> ComposeResult:
         yield Static("The queue's search and filter decide what is included.", classes="hint")
-        for name, label in _LABELS.items():
+        for binding in self.BINDINGS:
+            assert isinstance(binding, Binding) and binding.id
+            name = binding.id.removeprefix("curate.bulk.")
+            label = literal(f"{key_of(self, binding.id, binding.key)}  {binding.description}")
             with Horizontal():
                 yield Button(
                     label, id=name, action=f"screen.choose('{name}')", disabled=True, compact=True

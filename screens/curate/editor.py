@@ -66,6 +66,9 @@ class Editor(LiteralArea):
     def end(self) -> None:
         self._began, self.display = None, False
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return self._began is not None
+
     def on_key(self, event: events.Key) -> None:
         # A priority binding would overtake letters that arrived in the same burst, and lose them.
         if event.key == "enter":

@@ -124,8 +124,10 @@ class Frame(TeamPage):
             self.shards.marked = evidence.marked
             self.shards.show(shards, self.shards.at if at is None else at)
             self.shards.border_title = f"Shards · revision {instruction.revision.number}"
-            hints = f"{key('delete')} delete {key('move_down')}/{key('move_up')} move"
-            self.shards.border_subtitle = literal(hints if shards else "")
+            hints = f"{key('delete')} delete  {key('move_down')}/{key('move_up')} move"
+            self.shards.border_subtitle = literal(
+                hints if shards and not self.editor.typing else ""
+            )
             self.original.show(instruction, shards, self.shards.at, chosen.span if chosen else None)
             self.properties.show(desk.verdicts, evidence)
             self.properties.show_review(desk.review, desk.stale_review)

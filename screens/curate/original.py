@@ -16,7 +16,7 @@ from sharding.tasks.summary import document_spans, shard_documents
 from sharding.value import Span
 
 MARKED = "bold reverse $text-warning"
-_COLOURS = ("$text-primary", "$text-success", "$text-accent", "$text-secondary", "$text-error")
+_COLOURS = ("$text-primary", "$text-success", "$text-accent", "$text-error")
 _KEPT_OF_DOCUMENT = 150
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 

@@ -92,7 +92,7 @@ class Properties(VerticalScroll):
         hints = [f"{verdict_keys(self)} judge"]
         hints += [f"{key('next_finding')} why"] * bool(flagged)
         hints += [f"{key('take_the_fix')} fix"] * bool(evidence.fix)
-        self.border_subtitle = literal(" ".join(hints))
+        self.border_subtitle = literal("  ".join(hints))
 
     def show_review(self, review: Review | None, stale: Review | None) -> None:
         lines = []

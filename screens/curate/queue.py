@@ -24,9 +24,12 @@ from storage.instruction_filter import InstructionFilter
 from storage.instructions import InstructionEntry
 from storage.warning_counts import count_warnings
 
-LEGEND = (
-    "Queue: ○ no shards  ● to review  ◐ awaits other reviewers  ✓ accepted  ✗ rejected  "
-    "■ decided without you  ≠ disputed  … being proposed  ! warnings  ⇄ rival revisions"
+_MEANINGS = (
+    *("○ no shards", "● to review", "◐ awaits other reviewers", "✓ accepted", "✗ rejected"),
+    *("■ decided without you", "≠ disputed", "… being proposed", "! warnings", "⇄ rival revisions"),
+)
+LEGEND = "Queue:\n" + "\n".join(
+    f"  {left:<28}{right}" for left, right in zip(_MEANINGS[:5], _MEANINGS[5:], strict=True)
 )
 _DRAFT = "curate/filter"
 _MARKS: dict[Status, tuple[str, str]] = {

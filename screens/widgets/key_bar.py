@@ -7,6 +7,8 @@ from textual.binding import ActiveBinding, Binding
 from textual.content import Content
 from textual.widget import Widget
 
+from screens.keymap import key_name
+
 _QUIT = "app.quit"
 
 
@@ -72,7 +74,7 @@ class KeyBar(Widget):
         return keys
 
     def _label(self, binding: Binding) -> Content:
-        key = self.app.get_key_display(binding).replace("⏎", "enter")
+        key = key_name(self.app, binding)
         return Content.assemble((key, "bold $footer-key-foreground"), " ", binding.description)
 
     def _under(self, event: events.MouseEvent) -> Binding | None:

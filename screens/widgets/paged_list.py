@@ -107,7 +107,9 @@ class PagedList(Widget, Generic[Entry], can_focus=True):
                 line = drawn[n] if n < len(drawn) else Content()
                 line = line.truncate(width, ellipsis=True, pad=True)
                 line = Content.assemble("▸" if here and not n else " ", line)
-                shade = "bold on $primary 45%" if self.has_focus else "bold on $primary 20%"
+                shade = (
+                    "bold $foreground on $primary 35%" if self.has_focus else "bold on $primary 20%"
+                )
                 lines.append(line.stylize(shade) if here else line)
         return Content("\n").join(lines)
 

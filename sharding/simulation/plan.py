@@ -80,7 +80,7 @@ def plan(
             continue
         if obstacle and instruction.task in task_names():
             made.barred.append(
-                f"{instruction.task_id} is not run, as it would be not scored: {obstacle}."
+                f"{instruction.task_id} is not run, as it could not be scored: {obstacle}."
             )
             continue
         if obstacle:

@@ -18,6 +18,27 @@ async def test_the_help_and_the_palette_offer_the_screens_actions(bench):
         await until(lambda: len(bench.study.instructions.get(bakery.id).shards) == 3, pilot)
 
 
+async def test_a_dialog_has_help_of_its_own(bench):
+    app = LicApp(bench)
+    async with app.run_test() as pilot:
+        await pilot.press("i", "f1")
+        await until(lambda: "Help · Import" in screen_text(app), pilot)
+        assert "Map column" in screen_text(app)
+        assert "Converse" not in screen_text(app).partition("Help · Import")[2]
+
+
+async def test_an_action_keeps_its_key_when_another_on_that_key_is_remapped(bench):
+    add_records(bench, BAKERY | {"shards": [*BAKERY["shards"], {"shard_id": 5, "shard": "then 9"}]})
+    bench.settings.keys = {"curate.clear_search": "ctrl+g"}
+    app = LicApp(bench)
+    async with app.run_test() as pilot:
+        await until(lambda: "curate.close_finding" in app._keymap, pilot)
+        await pilot.press("full_stop")
+        await until(lambda: "Finding 1/" in screen_text(app), pilot)
+        await pilot.press("escape")
+        await until(lambda: "Finding 1/" not in screen_text(app), pilot)
+
+
 async def test_a_download_shows_its_progress(bench):
     app = LicApp(bench)
     async with app.run_test() as pilot:

@@ -90,9 +90,7 @@ class HistoryDialog(LargeDialog[None]):
 
     def _row(self, revision: Revision, rival: bool) -> Content:
         note = " now" * (revision.id == self._held.revision.id) + " ⇄" * rival
-        return revision_title(revision) + literal(
-            f"\n  {when(revision.at)}{note}", "$foreground-muted"
-        )
+        return revision_title(revision) + literal(f"\n  {when(revision.at)}{note}", "not bold")
 
     @on(OptionList.OptionHighlighted)
     def _show(self) -> None:

@@ -110,6 +110,13 @@ def batch(conversations: int, latency: float) -> tuple[Took, Took]:
     return took[0], took[1]
 
 
+def median_batch(conversations: int, latency: float, repeats: int) -> tuple[Took, Took]:
+    """The two sides take turns, since a shared machine's speed drifts."""
+    sides = zip(*(batch(conversations, latency) for _ in range(repeats)), strict=True)
+    ours, bare = (Took(*map(statistics.median, zip(*side, strict=True))) for side in sides)
+    return ours, bare
+
+
 async def _watch(folder: Path) -> list[Call]:
     bench = Workbench(load_settings(db=folder / "study.db", annotator="benchmark"))
     try:
@@ -155,14 +162,14 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="smaller, so start-up weighs more")
     parser.add_argument("--only", choices=("time", "cpu", "turn"))
     options = parser.parse_args()
-    conversations = AT_ONCE if options.quick else 256
+    conversations, repeats = (AT_ONCE, 1) if options.quick else (256, 5)
     calls = conversations * CALLS_EACH
     if options.only in (None, "time"):
-        ours, bare = batch(conversations, LATENCY)
+        ours, bare = median_batch(conversations, LATENCY, repeats)
         detail = f"{ours.seconds:.2f} s against {bare.seconds:.2f} s for {calls:,} calls"
         _report("Batch time", ours.seconds / bare.seconds, 1.05, detail)
     if options.only in (None, "cpu"):
-        ours, bare = batch(conversations, 0)
+        ours, bare = median_batch(conversations, 0, repeats)
         detail = f"{1000 * ours.cpu / calls:.2f} ms against {1000 * bare.cpu / calls:.2f} ms"
         _report("CPU per call", ours.cpu / bare.cpu, 1.3, detail)
     if options.only in (None, "turn"):

@@ -19,6 +19,7 @@ _DECIMAL = rf"(?:{_PLAIN}|(?<![\w.])\.\d{{1,200}})"
 _VULGAR = {"½": "1/2", "⅓": "1/3", "⅔": "2/3", "¼": "1/4", "¾": "3/4", "⅕": "1/5", "⅛": "1/8"}
 _DIGITS = re.compile(
     rf"""
+    (?=[-−\d.\\{"".join(_VULGAR)}])  # Spares trying each form at every letter.
     (?P<minus>(?<![\w)\]}}%*])[-−](?:\\?[$€£])?)?
     (?:
         (?P<whole>\d{{1,9}}\ ?)?\\[dt]?frac\{{(?P<top>{_PLAIN})\}}\{{(?P<bottom>{_PLAIN})\}}

@@ -24,9 +24,13 @@ class Connection:
         self.answered = False
         """Whether the server has ever replied, if only with an error."""
         self._client = _client(server)
-        self._options: openai.RequestOptions = {}
-        if not server.key:
-            self._options["headers"] = {"Authorization": openai.omit}
+        self._turnstile = asyncio.Lock()
+        # Azure's address depends on the model. For the rest, joining it is a cost of every call.
+        self._base = "/" if server.api_version else str(self._client.base_url)
+        # Statistics on this machine, which no server needs.
+        unsent = [*self._client.platform_headers(), "X-Stainless-Retry-Count"]
+        unsent += [] if server.key else ["Authorization"]
+        self._options: openai.RequestOptions = {"headers": dict.fromkeys(unsent, openai.omit)}
 
     async def aclose(self) -> None:
         await self._client.close()
@@ -35,6 +39,7 @@ class Connection:
         self, body: Record, reply: Reply, deadline: float, on_chunk: Callable[[], None]
     ) -> None:
         """Fills `reply`, which keeps any usage that arrived before a Failure."""
+        await self._take_turn()
         try:
             # A read timeout would never fire on a stream of keep-alive comments.
             async with asyncio.timeout(deadline):
@@ -47,10 +52,19 @@ class Connection:
         except (openai.APIError, httpx2.HTTPError, httpx2.SSEError, aiohttp.ClientError) as error:
             raise _broken(error) from None
 
+    async def _take_turn(self) -> None:
+        """Calls that are due together go on one at a time.
+
+        A request leaves only in the loop's next round. Within one round, each would wait for all
+        the others' work, come back in the same crowd, and hold up the screen meanwhile.
+        """
+        async with self._turnstile:
+            await asyncio.sleep(0)
+
     async def _exchange(self, body: Record, reply: Reply, on_chunk: Callable[[], None]) -> None:
         # Plain JSON both ways: the client's typed requests and replies cost more than the rest.
         response = await self._client.post(
-            "/completions" if "prompt" in body else "/chat/completions",
+            self._base + ("completions" if "prompt" in body else "chat/completions"),
             cast_to=httpx2.Response,
             body=body,
             options=self._options,
@@ -60,8 +74,9 @@ class Connection:
         self.answered = True
         try:
             if "text/event-stream" not in response.headers.get("content-type", ""):
-                await response.aread()
-                reply.add(_parse(response.text))
+                content = await response.aread()
+                await self._take_turn()
+                reply.add(_parse(content.decode(errors="replace")))
                 return
             async for event in httpx2.EventSource(response):
                 if event.data.strip() == "[DONE]":

@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import aclosing
+from contextlib import ExitStack, aclosing
 from functools import cached_property
 
 from sharding.conversation import Conversation
@@ -54,6 +54,7 @@ class Batch:
         self._stage = stage
         self._author = author
         self._concurrency = concurrency
+        self._places = asyncio.Semaphore(concurrency)
         self._failed_in_a_row = 0
         self._workers: list[asyncio.Task[None]] = []
 
@@ -86,7 +87,8 @@ class Batch:
         self.running = True
         try:
             async with asyncio.TaskGroup() as group:
-                count = min(self._concurrency, len(self.plan.slots))
+                # The spare workers begin conversations while finished ones are being committed.
+                count = min(2 * self._concurrency, len(self.plan.slots))
                 self._workers = [group.create_task(self._work(waiting)) for _ in range(count)]
         finally:
             self.running = False
@@ -99,21 +101,29 @@ class Batch:
         self._workers = []
 
     async def _work(self, slots: Iterator[Slot]) -> None:
-        while not self.halted and (slot := next(slots, None)):
-            try:
-                if self.plan.wanted(slot):
-                    self.spent.admit()
-                    await self._fill(slot)
-                else:
-                    self.spared += 1
-                    # Many in a row would otherwise keep the screen waiting.
-                    await asyncio.sleep(0)
-            except OverBudget as error:
-                # Calls that are under way are paid for already, so they may end.
-                self.halted = self.halted or str(error)
-            except LicError as error:
-                self.halt(str(error))
+        while True:
+            await self._places.acquire()
+            with ExitStack() as place:
+                place.callback(self._places.release)
+                if self.halted or not (slot := next(slots, None)):
+                    return
+                await self._settle(slot, place)
             self.on_change()
+
+    async def _settle(self, slot: Slot, place: ExitStack) -> None:
+        try:
+            if self.plan.wanted(slot):
+                self.spent.admit()
+                await self._fill(slot, place)
+            else:
+                self.spared += 1
+                # Many in a row would otherwise keep the screen waiting.
+                await asyncio.sleep(0)
+        except OverBudget as error:
+            # Calls that are under way are paid for already, so they may end.
+            self.halted = self.halted or str(error)
+        except LicError as error:
+            self.halt(str(error))
 
     def _fresh(self, slot: Slot) -> Conversation:
         details = {"purpose": self.plan.purpose, "run": slot.run, "author": self._author}
@@ -124,7 +134,7 @@ class Batch:
         found = recorder.runs(slot.instruction, slot.condition, self.plan.purpose).get(slot.run)
         return recorder.load(found[0]) if found else None
 
-    async def _fill(self, slot: Slot) -> None:
+    async def _fill(self, slot: Slot, place: ExitStack) -> None:
         fresh = self._fresh(slot)
         release = self._stage.recorder.claim(fresh)
         if release is None:
@@ -142,7 +152,7 @@ class Batch:
             if conversation.state == "finished":
                 self.elsewhere += 1
             else:
-                await self._converse(conversation, slot.instruction)
+                await self._converse(conversation, slot.instruction, place)
         finally:
             release()
 
@@ -155,7 +165,9 @@ class Batch:
         self.spent.admit()
         return self._stored(slot)
 
-    async def _converse(self, conversation: Conversation, instruction: Instruction) -> None:
+    async def _converse(
+        self, conversation: Conversation, instruction: Instruction, place: ExitStack
+    ) -> None:
         cast, recorder = self._stage.cast(conversation.condition, self.spent), self._stage.recorder
         error = None
         storing: asyncio.Task[None] | None = None
@@ -185,6 +197,9 @@ class Batch:
             # Also on Ctrl-C: a reply that was paid for is kept, even if it is not judged yet.
             if conversation.state == "open" or isinstance(error, OverBudget):
                 conversation = conversation.but(state="stopped", ending="stopped")
+            # A verification decides from the stored scores whether it needs the next run.
+            elif conversation.state == "finished" and self.plan.purpose != "verify":
+                place.close()
             try:
                 await asyncio.shield(cast.ledger.save(recorder, conversation))
             finally:

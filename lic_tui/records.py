@@ -105,6 +105,7 @@ class CellRecord(TypedDict):
     no_attempt: int
     extraction_failed: int
     notes: str
+    corrected: bool
 
 
 def picked(shape: Callable[..., Shape], values: Record) -> Shape:

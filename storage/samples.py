@@ -7,8 +7,8 @@ from typing import NamedTuple
 from sqlalchemy import Connection, func, insert, select
 
 from sharding.analysis import sampling
-from sharding.analysis.audit_types import Audited, Commit, Group
-from sharding.analysis.pooled import SampleStats, sample_stats
+from sharding.analysis.audit_stats import audit_stats
+from sharding.analysis.audit_types import Audited, AuditStats, Commit, Group
 from sharding.analysis.questions import open_questions
 from sharding.analysis.sampling import Design
 from sharding.labels import WHOLE, Label
@@ -205,8 +205,8 @@ class Samples:
         count, sample = max(reversed(done), key=lambda pair: pair[0], default=(0, None))
         return sample if count else None
 
-    def stats(self, sample_id: str) -> SampleStats:
-        return sample_stats(*self.evidence(sample_id))
+    def stats(self, sample_id: str) -> AuditStats:
+        return audit_stats(*self.evidence(sample_id))
 
     def evidence(self, sample_id: str) -> tuple[list[Audited], list[Group]]:
         """The sampled conversations, and their population as it was at the draw."""

@@ -79,9 +79,7 @@ def audit_stats(audited: Sequence[Audited], groups: Sequence[Group]) -> AuditSta
         quality=tuple(_quality(done, name) for name in names),
         effects=tuple(_effect(done, question) for question in _JUDGES),
         agreement=_agreement(done),
-        overall=correct(sample, groups, each_group=True).but(
-            assistant="", task="", mode="", condition_id=""
-        ),
+        overall=correct(sample, groups).but(assistant="", task="", mode="", condition_id=""),
         groups=tuple(correct(sample, [group]) for group in groups),
         notes=tuple(_notes(audited, progress)),
         pooled=_pooled(sample, groups),
@@ -94,7 +92,7 @@ def _pooled(sample: Sequence[Difference], groups: Sequence[Group]) -> tuple[Perf
     for group in groups:
         pools[group.task, group.mode].append(group)
     return tuple(
-        correct(sample, pool, each_group=True).but(task=task, mode=mode)
+        correct(sample, pool).but(task=task, mode=mode)
         for (task, mode), pool in sorted(pools.items())
         if 1 < len(pool) < len(groups)
     )

@@ -58,13 +58,8 @@ def differences(audited: Sequence[Audited]) -> list[Difference]:
     ]
 
 
-def correct(
-    sample: Sequence[Difference], groups: Sequence[Group], *, each_group: bool = False
-) -> Performance:
-    """Every instruction counts once and groups add to it by their runs, as in a report.
-
-    With `each_group`, it counts once in every group that has it, however many runs it has there.
-    """
+def correct(sample: Sequence[Difference], groups: Sequence[Group]) -> Performance:
+    """Every instruction counts once and groups add to it by their runs, as in a report."""
     import numpy as np
 
     cells = {
@@ -76,10 +71,6 @@ def correct(
     in_all: Counter[tuple[str, str]] = Counter()
     for (task, _, instruction), (_, runs) in cells.items():
         in_all[task, instruction] += runs
-    # For each cell, the number of runs in the mean that it adds to.
-    among = {
-        key: runs if each_group else in_all[key[0], key[2]] for key, (_, runs) in cells.items()
-    }
     rows = {key: row for row, key in enumerate(sorted({(task, key) for task, _, key in cells}))}
     own = [d for d in sample if (d.task, d.condition_id, d.instruction) in cells]
     audited = [d for d in own if d.state in ("known", "unknown")]
@@ -101,10 +92,10 @@ def correct(
 
     # By instruction: how many means it has and their sum; its sampled weight and weighted sums.
     table = np.zeros((len(rows), 6))
-    for key, (total, runs) in sorted(cells.items()):
-        table[rows[key[0], key[2]], :2] += (runs / among[key], total / among[key])
+    for (task, _, instruction), (total, runs) in sorted(cells.items()):
+        table[rows[task, instruction], :2] += np.array([runs, total]) / in_all[task, instruction]
     for d in own:
-        weight = d.weight / among[d.task, d.condition_id, d.instruction]
+        weight = d.weight / in_all[d.task, d.instruction]
         table[rows[d.task, d.instruction], 2:] += weight * np.array([1, d.value, d.low, d.high])
 
     count, scores, weight, change, _, _ = table.sum(axis=0)
@@ -118,8 +109,7 @@ def correct(
     result = result.but(corrected=corrected)
     if result.unknown:
         open_ended = sum(
-            d.weight / among[d.task, d.condition_id, d.instruction] * (d.high - d.value)
-            for d in audited
+            d.weight / in_all[d.task, d.instruction] * (d.high - d.value) for d in audited
         )
         result = result.but(corrected_at_most=_percent(value + open_ended / weight))
     unreached = any(d.weight and d.state in ("waiting", "left_out") for d in own)

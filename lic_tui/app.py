@@ -19,7 +19,7 @@ from lic_tui.workbench import Workbench
 from screens.curate import screen as curate
 from screens.dialogs import Dialog
 from screens.help import HelpDialog, actions_of
-from screens.keymap import left_behind, unknown_actions
+from screens.keymap import displaced_actions, left_behind, unknown_actions
 from screens.page import Go, Page, tell
 from screens.typeahead import KeysInOrder
 from screens.widgets.model_progress import ModelProgress
@@ -83,16 +83,16 @@ class LicApp(KeysInOrder):
         """Load what the other screens need, by default while the user reads the first."""
         async with self._preparing:
             if not self._prepared:
-                kept, fault = await asyncio.to_thread(self._load)
+                kept, faults = await asyncio.to_thread(self._load)
                 self._prepared = True
                 self.update_keymap(kept)
-                if fault:
+                for fault in faults:
                     tell(self, fault, error=True)
 
-    def _load(self) -> tuple[dict[str, str], str | None]:
+    def _load(self) -> tuple[dict[str, str], list[str]]:
         import_module("storage.samples")
-        keys = self.bench.settings.keys
-        return left_behind(type(self), keys), unknown_actions(type(self), keys)
+        app, keys = type(self), self.bench.settings.keys
+        return left_behind(app, keys), unknown_actions(app, keys) + displaced_actions(app, keys)
 
     async def action_go(self, page: str) -> None:
         if page not in self._pages:

@@ -135,10 +135,14 @@ def _own_settings(settings: Settings) -> Iterator[Check]:
             yield Check("prompts", "failed", str(error))
     if settings.keys:
         from lic_tui.app import LicApp
-        from screens.keymap import unknown_actions
+        from screens.keymap import displaced_actions, unknown_actions
 
-        fault = unknown_actions(LicApp, settings.keys)
-        yield Check("keys", "failed" if fault else "ok", fault or f"{len(settings.keys)} remapped")
+        if faults := unknown_actions(LicApp, settings.keys):
+            yield Check("keys", "failed", " ".join(faults))
+        elif faults := displaced_actions(LicApp, settings.keys):
+            yield Check("keys", "warning", " ".join(faults))
+        else:
+            yield Check("keys", "ok", f"{len(settings.keys)} remapped")
 
 
 def _terminal() -> Check:

@@ -65,9 +65,7 @@ class HelpDialog(Dialog[None]):
     HelpDialog #guide { margin: 0 1 1 0; }
     """
     BINDINGS = [
-        Binding(
-            "f1,q", "cancel", "Close", show=False, id="help.close", tooltip="Back to the screen"
-        )
+        Binding("escape,f1,q", "cancel", "Close", id="help.close", tooltip="Back to the screen")
     ]
 
     def __init__(self, screen: Screen[Any]) -> None:

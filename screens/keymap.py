@@ -37,18 +37,31 @@ def left_behind(app: type[Any], keys: Mapping[str, str]) -> dict[str, str]:
     """
     kept: dict[str, str] = {}
     for owner in (app, *_classes()) if keys else ():
-        default = {name: set(binding.key.split(",")) for name, binding in _named(owner).items()}
+        default = {name: _keys(binding.key) for name, binding in _named(owner).items()}
         freed = set[str]().union(*(default[name] for name in default.keys() & keys.keys()))
         kept |= {n: b.key for n, b in _named(owner).items() if n not in keys and default[n] & freed}
     return kept
 
 
-def unknown_actions(app: type[Any], keys: Mapping[str, str]) -> str | None:
-    """A complaint about remapped ids that no action has."""
-    unknown = sorted(keys.keys() - remappable(app).keys()) if keys else []
-    return (
-        f"[keys] names no action {', '.join(unknown)}. `lic keys` lists them." if unknown else None
-    )
+def unknown_actions(app: type[Any], keys: Mapping[str, str]) -> list[str]:
+    """A complaint, if remapped ids name no action."""
+    unknown = ", ".join(sorted(keys.keys() - remappable(app).keys())) if keys else ""
+    return [f"[keys] names no action {unknown}. `lic keys` lists them."] * bool(unknown)
+
+
+def displaced_actions(app: type[Any], keys: Mapping[str, str]) -> list[str]:
+    """A complaint for each action whose keys have all been given to others."""
+    found = []
+    for named in map(_named, (app, *_classes()) if keys else ()):
+        taken = {key for name in named.keys() & keys.keys() for key in _keys(keys[name])}
+        for name in sorted(named.keys() - keys.keys()):
+            if _keys(named[name].key) <= taken:
+                found.append(f"[keys] leaves {name} with no key. Give it another.")
+    return list(dict.fromkeys(found))
+
+
+def _keys(listed: str) -> set[str]:
+    return {binding.key for binding in Binding.make_bindings([Binding(listed, "")])}
 
 
 def _named(owner: type[Any]) -> dict[str, Binding]:

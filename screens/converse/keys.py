@@ -1,6 +1,5 @@
 """The keys of Converse, most useful first."""
 
-
 from textual.binding import Binding, BindingType
 
 GUIDE = (

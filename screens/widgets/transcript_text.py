@@ -98,14 +98,14 @@ def turn_text(
     last = turn.number == len(conversation.turns) and conversation.state == "finished"
     deferred = task.scores_last_turn_only and not last
     verdict = [literal(f"! {note}", "$text-warning") for note in _warnings(conversation, turn)]
-    if judged := judgement(in_force, shown, deferred=deferred):
-        verdict.append(Content.assemble(("◆ ", "$text-primary"), judged))
-    lines: list[Content] = []
     kinds: list[Kind] = ["label", "extraction", "score"]
-    if corrections := _answers(labels, turn.number, kinds if shown.scores else kinds[:2]):
-        lines += corrections
-        if machine := judgement(turn, shown, deferred=deferred):
-            lines.append(literal(f"◇ machine: {machine.plain}", _MUTED))
+    lines = _answers(labels, turn.number, kinds if shown.scores else kinds[:2])
+    machine = judgement(turn, shown, deferred=deferred)
+    # With the machine's answers hidden, what is in force only repeats the person's.
+    if (machine or not lines) and (judged := judgement(in_force, shown, deferred=deferred)):
+        verdict.append(Content.assemble(("◆ ", "$text-primary"), judged))
+    if lines and machine:
+        lines.append(literal(f"◇ machine: {machine.plain}", _MUTED))
     if disputed:
         lines.append(literal("≠ disputed: annotators differ", "bold $text-warning"))
     lines += _answers(labels, turn.number, ["note"])
@@ -170,7 +170,8 @@ def _writer(conversation: Conversation, turn: Turn) -> Content:
     name = {"person": user.author or "person", "simulator": "simulator"}.get(user.by, "user")
     shard = "no shard" if user.shard_id is None else f"shard {user.shard_id}"
     if user.shard_id is None and user.claimed_id is None:
-        shard = all_at_once(conversation, turn) or shard
+        unlogged = conversation.purpose == "import" and turn.number == 1
+        shard = all_at_once(conversation, turn) or ("shard not logged" if unlogged else shard)
     if user.claimed_id is not None:
         shard += f" (claimed {user.claimed_id})"
     return Content.assemble(

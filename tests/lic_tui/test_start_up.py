@@ -13,7 +13,7 @@ from lic_tui.settings import Settings
 from lic_tui.workbench import Workbench
 
 async def main():
-    lic_tui.app.LicApp._load = lambda self: ({}, None)
+    lic_tui.app.LicApp._load = lambda self: ({}, [])
     bench = Workbench(Settings(annotator="ana"))
     async with lic_tui.app.LicApp(bench).run_test() as pilot:
         await pilot.press("e", "x", "enter", "a")

@@ -6,6 +6,8 @@ from importlib import import_module
 from pathlib import Path
 
 import screens
+from lic_tui.app import LicApp
+from screens.keymap import displaced_actions
 
 MOVING = {"up", "down", "left", "right", "j", "k", "home", "end", "pageup", "pagedown", "enter"}
 
@@ -43,3 +45,10 @@ def test_an_id_names_one_action():
         if binding.id:
             named[binding.id].add(binding.action.removeprefix("screen."))
     assert {name: does for name, does in named.items() if len(does) > 1} == {}
+
+
+def test_a_remapping_that_takes_another_actions_only_key_is_pointed_out():
+    assert displaced_actions(LicApp, {"curate.accept": "e"}) == [
+        "[keys] leaves curate.edit with no key. Give it another."
+    ]
+    assert displaced_actions(LicApp, {"curate.accept": "e", "curate.edit": "a"}) == []

@@ -27,7 +27,8 @@ class Dialog(ModalScreen[Result]):
     }
     Dialog .buttons { height: 1; margin-top: 1; align-horizontal: right; }
     Dialog .buttons Button { margin-left: 2; }
-    Dialog .buttons Button.-default:light { background: $panel; }
+    Dialog Button.-style-default { background: $foreground 12%; }
+    Dialog Button.-style-default:hover { background: $foreground 22%; }
     Dialog .hint { color: $text-muted; }
     Dialog .error { color: $text-error; }
     """

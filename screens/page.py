@@ -13,12 +13,19 @@ from textual.screen import Screen
 
 from screens.bench import Bench
 from screens.dialogs import Confirm
+from screens.keymap import key_of
 from screens.widgets.key_bar import KeyBar
 from screens.widgets.model_progress import ModelProgress
 from screens.widgets.top_bar import TopBar
 from sharding.llm.model import Role
 from sharding.value import LicError
 from sharding.visible import visible
+
+_FIRST_STEPS = (
+    ("app.batches", "F8", "run a batch: FULL and SHARDED make the first comparison"),
+    ("app.converse", "F3", "play or watch one conversation"),
+    ("app.curate", "F2", "import instructions or logs, or add the starter set"),
+)
 
 
 @dataclass
@@ -107,6 +114,12 @@ class Page(Screen[None]):
 
     def arrive(self, request: Any) -> None:
         """Handle a request that came with `Go`. The screen is mounted by then."""
+
+    def first_steps(self) -> str:
+        """The ways to a first conversation, for a screen that has nothing to show without one."""
+        return "\n".join(
+            f"{key_of(self, action, key)}  {does}" for action, key, does in _FIRST_STEPS
+        )
 
     async def may_call(self, roles: Sequence[Role], names: Sequence[str] = ()) -> bool:
         """Ask before a first download or a first paid call. Call it from a worker."""

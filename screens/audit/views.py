@@ -29,10 +29,7 @@ from sharding.value import LicError
 from storage.conversations import ConversationFilter
 
 _ROOM_FOR_REFERENCE, _ROOM_FOR_LIST = 120, 154
-_NO_CONVERSATIONS = (
-    "There are no conversations to audit yet.\n\nImport logs with `lic import`, run some with "
-    "`lic run`, or hold one in Converse."
-)
+_NO_CONVERSATIONS = "There are no conversations to audit yet."
 
 
 class ViewTab(Static):
@@ -314,6 +311,8 @@ class Views(Page):
 
     def _advice(self, listed: bool) -> Content:
         queue, enter = self.queue, key_for(self, "audit.read")
+        if queue.empty == _NO_CONVERSATIONS:
+            return literal(f"{queue.empty}\n\n{self.first_steps()}")
         if not listed:
             said, offers = (
                 (queue.progress(), ()) if queue.searching else (queue.empty, queue.offers)

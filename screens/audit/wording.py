@@ -7,6 +7,7 @@ from screens.audit.hints import KEY, hint, key_for
 from screens.audit.sitting import Sitting
 from screens.keymap import key_of
 from screens.text import literal, one_line
+from screens.widgets.fitted import hanging
 from screens.widgets.shard_text import readable
 from screens.widgets.transcript_keys import label_legend
 from screens.widgets.transcript_text import (
@@ -134,7 +135,7 @@ def shards(node: DOMNode, sitting: Sitting, width: int) -> Content:
         if at is not None and at <= number:
             mark, style = ("▸", KEY) if at == number else ("✓", "")
         said = literal(readable(shard, instruction.task), style)
-        lines += _hanging(literal(f"{mark} {shard.id} ", style), said, width)
+        lines += hanging(literal(f"{mark} {shard.id} ", style), said, width)
     for heading, text in (("Reference", _reference(sitting)), ("Original", instruction.original)):
         if text:
             lines += [literal(f"\n{heading}", "bold"), literal(text, _MUTED)]
@@ -146,14 +147,8 @@ def definitions(node: DOMNode, width: int) -> Content:
     for label, meaning in LABELS.items():
         key = key_for(node, f"correct.{label}")
         said = Content.assemble((label_name(label), "bold"), (f" {meaning}", _MUTED))
-        lines += _hanging(literal(f"{key} ", KEY), said, width)
+        lines += hanging(literal(f"{key} ", KEY), said, width)
     return Content("\n").join(lines)
-
-
-def _hanging(head: Content, text: Content, width: int) -> list[Content]:
-    lines = text.wrap(max(10, width - head.cell_length)) or [Content()]
-    indent = Content(" " * head.cell_length)
-    return [(indent if n else head) + line.rstrip() for n, line in enumerate(lines)]
 
 
 def _reference(sitting: Sitting) -> str:

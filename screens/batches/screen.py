@@ -119,7 +119,12 @@ class BatchesScreen(Page):
         batches = self.bench.batches.started[::-1]
         if not (self.is_current and batches):
             return
-        self.query_one("#progress", Static).update(Content("\n\n").join(map(_summary, batches)))
+        blocks = [_summary(batch) for batch in batches]
+        if not any(batch.running for batch in batches) and any(b.settled for b in batches):
+            results, new = key_of(self, "app.results", "F5"), key_of(self, "batches.new", "n")
+            onward = f"{results} shows the results, and {new} sets up another batch."
+            blocks.insert(1, literal(onward, "$foreground-muted"))
+        self.query_one("#progress", Static).update(Content("\n\n").join(blocks))
         rows = {held.id: _row(held) for batch in batches for held in batch.active.values()}
         for held, cause in (failure for b in batches for failure in b.failures[:_MOST_FAILURES]):
             rows.setdefault(held.id, _row(held, cause))

@@ -5,7 +5,6 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
-from screens.curate.diff import ADDED, REMOVED
 from screens.curate.evidence import Evidence
 from screens.curate.keys import key
 from screens.curate.properties import SEVERITIES
@@ -15,6 +14,8 @@ from sharding.curation.fixes import with_gaps
 from sharding.instruction import PROPERTIES, Instruction, Shard
 from sharding.tasks import get_task
 
+REMOVED = "strike $text-error"
+ADDED = "bold underline $text-success"
 _CHANGES = {"same": ("{}", ""), "removed": ("-{}", REMOVED), "added": ("+{}", ADDED)}
 
 

@@ -1,24 +1,25 @@
 """How one list of shards became another, word by word."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 from textual.content import Content
 
+from screens.curate.detail import ADDED, REMOVED
 from screens.text import literal
+from screens.widgets.fitted import hanging
 from sharding.instruction import Shard
 
-REMOVED = "strike $text-error"
-ADDED = "bold underline $text-success"
 _WORDS = re.compile(r"\s*\S+|\s+")
 _LONGEST = 2_000
 
 
-def shard_diff(before: Sequence[Shard], after: Sequence[Shard]) -> Content:
-    """A line a shard: `-` with its old number, `+` with its new one, and changed words marked."""
+def shard_diff(before: Sequence[Shard], after: Sequence[Shard]) -> Callable[[int], Content]:
+    """Draws at any width: `-` with a shard's old number, `+` with its new one, changes marked."""
     old, new = [_text(shard) for shard in before], [_text(shard) for shard in after]
-    lines: list[Content] = []
+    lines: list[tuple[Content, Content]] = []
     for kind, i, end_i, j, end_j in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         if kind == "equal":
             lines += [_line(" ", n, literal(new[n][:_LONGEST]), "") for n in range(j, end_j)]
@@ -28,7 +29,14 @@ def shard_diff(before: Sequence[Shard], after: Sequence[Shard]) -> Content:
             lines.append(_line("-", n, _marked(text, come, REMOVED), "$text-error"))
         for n, text in enumerate(come, j):
             lines.append(_line("+", n, _marked(text, gone, ADDED), "$text-success"))
-    return Content("\n").join(lines) if lines else literal("No shards.", "$foreground-muted")
+
+    @lru_cache(maxsize=4)
+    def draw(width: int) -> Content:
+        if not lines:
+            return literal("No shards.", "$foreground-muted")
+        return Content("\n").join(row for line in lines for row in hanging(*line, width))
+
+    return draw
 
 
 def _text(shard: Shard) -> str:
@@ -37,11 +45,9 @@ def _text(shard: Shard) -> str:
     return f"{shard.text} documents {documents}".strip() if documents else shard.text
 
 
-def _line(sign: str, position: int, text: Content, colour: str) -> Content:
-    return (
-        literal(f"{sign} {position + 1} ", f"bold {colour}" if colour else "$foreground-muted")
-        + text
-    )
+def _line(sign: str, position: int, text: Content, colour: str) -> tuple[Content, Content]:
+    style = f"bold {colour}" if colour else "$foreground-muted"
+    return literal(f"{sign} {position + 1} ", style), text
 
 
 def _marked(text: str, others: Iterable[str], style: str) -> Content:

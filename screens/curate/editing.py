@@ -91,9 +91,10 @@ class Editing(Frame):
                 self.shards.at = self.desk.write(typing, message.cursor)
             self.action_close_editor()
 
-    def action_verdict(self, name: Property) -> None:
+    def action_verdict(self, name: Property, explain: bool = True) -> None:
         self.desk.turn_verdict(name)
-        self.properties.explain(name)
+        if explain:
+            self.properties.explain(name)
         self.properties.show(self.desk.verdicts, self.evidence)
 
     def action_accept(self) -> None:

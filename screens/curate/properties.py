@@ -34,7 +34,8 @@ class PropertyRow(Static):
         self.tooltip = f"Holds when {PROPERTIES[name][1]}"
 
     async def on_click(self) -> None:
-        await self.run_action(f"screen.verdict('{self.id}')")
+        # Moving the definition here would move this row from under the next click.
+        await self.run_action(f"screen.verdict('{self.id}', False)")
 
 
 class FindingLines(Static):
@@ -61,7 +62,7 @@ class FindingLines(Static):
 
 
 class Properties(VerticalScroll):
-    """A small screen has room for one definition: that of the property last judged."""
+    """A small screen has room for one definition: that of the property last judged by key."""
 
     BORDER_TITLE = "Properties"
     verified = False

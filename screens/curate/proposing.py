@@ -8,7 +8,6 @@ from textual.content import Content
 from screens.bench import Bench
 from screens.curate.frame import Frame
 from screens.curate.keys import key
-from screens.curate.repair import RepairDialog
 from screens.dialogs import Confirm
 from screens.page import reporting, tell
 from screens.text import literal
@@ -119,6 +118,8 @@ class Proposing(Frame):
             tell(self, f"No {what} for {instruction.task_id}. {error}", error=True)
 
     def _offer(self, seen: Instruction, critique: Critique) -> None:
+        from screens.curate.repair import RepairDialog
+
         stale = self.bench.study.instructions.get(seen.id).revision.content != seen.revision.content
         dialog = RepairDialog(seen, critique, stale)
         self.app.push_screen(dialog, partial(self._answered, seen, critique))

@@ -8,6 +8,7 @@ from textual.widgets import Button, Static
 from screens.curate.diff import shard_diff
 from screens.dialogs import Dialog
 from screens.text import literal
+from screens.widgets.fitted import Fitted
 from sharding.curation.checks import check
 from sharding.curation.critique import Critique
 from sharding.instruction import Instruction
@@ -46,7 +47,7 @@ class RepairDialog(Dialog[bool]):
         with VerticalScroll():
             yield Static(literal(self._critique.text))
             if self._critique.changes(self._seen.shards):
-                yield Static(shard_diff(self._seen.shards, self._critique.shards), id="diff")
+                yield Fitted(shard_diff(self._seen.shards, self._critique.shards), id="diff")
         yield Static(self._outcome(), id="outcome", classes="error" if self._stale else "hint")
         with Horizontal(classes="buttons"):
             if self._offered:

@@ -11,7 +11,7 @@ from textual.widgets.option_list import Option
 from screens.bench import Bench
 from screens.curate.keys import key
 from screens.dialogs import Dialog
-from screens.text import literal, one_line
+from screens.text import literal, one_line, tail
 from sharding.curation.verification import Verification
 from sharding.instruction import Instruction
 from sharding.value import LicError
@@ -22,6 +22,7 @@ _RESULTS = {
     "inconclusive": ("? inconclusive", "$text-warning"),
     "incomplete": ("… incomplete", "$foreground-muted"),
 }
+_ENDING = 44
 _RULE = (
     "It passes if both concat means reach 0.8 of the full mean. The rule is noisy: flawless "
     "shards fail it one time in ten at a success rate of 0.9, and one in three at 0.7."
@@ -37,7 +38,9 @@ def summary(verification: Verification, narrow: bool) -> Content:
         result = literal(*_RESULTS["passed" if override.passed else "failed"]) + " by override"
     else:
         result = literal(*_RESULTS[verification.result])
-    hint = literal("" if verification.stale else " · V more", "$foreground-muted")
+    hint = literal(
+        "" if verification.stale else f" · {key('verification')} more", "$foreground-muted"
+    )
     text = verification.counts.replace(" shuf", "\nshuf") if narrow else verification.counts
     counts = literal(text, "$foreground-muted" if verification.stale else "")
     return Content.assemble(result, hint, "\n", counts)
@@ -47,7 +50,9 @@ class VerificationDialog(Dialog[str]):
     """Gives the id of a conversation to open."""
 
     DEFAULT_CSS = """
-    VerificationDialog OptionList { height: auto; max-height: 5; background: $panel; }
+    VerificationDialog OptionList {
+        height: auto; max-height: 5; background: $panel; scrollbar-size-vertical: 1;
+    }
     VerificationDialog #refusal { height: auto; }
     VerificationDialog Input { background: $panel; }
     VerificationDialog .heading { margin-top: 1; text-style: bold; }
@@ -113,6 +118,6 @@ class VerificationDialog(Dialog[str]):
     def _option(self, conversation_id: str) -> Option:
         held = self._bench.study.conversations.get(conversation_id).conversation
         reply = held.turns[-1].reply if held.turns else None
-        ending = " ".join(reply.text.split())[-40:] if reply else held.ending
+        ending = reply.text if reply else held.ending
         line = f"{held.condition.mode}, run {held.run + 1}"
-        return Option(literal(f"{line:<24}") + one_line(f"…{ending}", "$foreground-muted"), held.id)
+        return Option(literal(f"{line:<24}") + tail(ending or "", _ENDING), held.id)

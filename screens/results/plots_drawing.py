@@ -62,6 +62,9 @@ def _grouped(chart: Chart, pens: Sequence[_Pen], width: int) -> Iterator[Content
     names = _widest([name for name, _ in groups], width // 3)
     labels = _widest([bar.label for bar in bars], width // 3)
     values = max(len(chart.shown(bar.value)) for bar in bars)
+    if any(bar.label[-1:].isdigit() for bar in bars):
+        # With one space between them, 4 shards and a score of 40.0 read as one number.
+        values += 2
     counts = max(len(f"n={bar.n:,}") for bar in bars)
     room = max(4, width - names - labels - values - counts - 7)
     top = chart.top or max(bar.value or 0 for bar in bars) or 1

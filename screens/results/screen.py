@@ -27,11 +27,6 @@ from sharding.phrases import counted
 
 Option = TypeVar("Option")
 
-_FIRST_STEPS = (
-    ("app.batches", "F8", "run a batch: FULL and SHARDED make the first comparison"),
-    ("app.converse", "F3", "play or watch one conversation"),
-    ("app.curate", "F2", "import instructions or logs, or add the starter set"),
-)
 _SIDE_BY_SIDE, _TALL = 136, 40
 _LOST = "If CONCAT is low too, suspect the shards before the model."
 
@@ -288,8 +283,7 @@ class ResultsScreen(Page):
             label.update(text)
 
     def _empty(self) -> str:
-        steps = (f"{key_of(self, action, key)}  {does}" for action, key, does in _FIRST_STEPS)
-        return "\n".join(["No conversations yet, so no results.\n", *steps])
+        return f"No conversations yet, so no results.\n\n{self.first_steps()}"
 
     def _describe(self, spot: Spot, shown: Shown, *, roomy: bool) -> Content:
         batches = key_of(self, "app.batches", "F8")

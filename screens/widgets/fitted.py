@@ -24,3 +24,10 @@ class Fitted(Widget):
 
     def get_content_height(self, container: object, viewport: object, width: int) -> int:
         return self._draw(width).get_height(self.styles, width)  # type: ignore[arg-type]
+
+
+def hanging(head: Content, text: Content, width: int) -> list[Content]:
+    """`text` wrapped beside `head`, with none of its lines running under it."""
+    lines = text.expand_tabs(4).wrap(max(10, width - head.cell_length)) or [Content()]
+    indent = Content(" " * head.cell_length)
+    return [(indent if n else head) + line.rstrip() for n, line in enumerate(lines)]

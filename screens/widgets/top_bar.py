@@ -15,6 +15,8 @@ from sharding.value import LicError
 
 PAGES = {"curate": "f2", "converse": "f3", "audit": "f4", "results": "f5"}
 """The main screens and their keys."""
+_TIGHT = range(110, 150)
+"""Widths at which all the tabs are shown, and centring them would cut what stands beside them."""
 
 
 class Tab(Static):
@@ -38,7 +40,7 @@ class Where(Widget):
     def __init__(self, bench: Bench) -> None:
         super().__init__(id="where")
         self._name_of_study = one_line(bench.study.path.name)
-        self._both = self._name_of_study + one_line(f" · {bench.annotator}")
+        self._both = Content(" · ").join([self._name_of_study, one_line(bench.annotator)])
         self.tooltip = one_line(f"{bench.study.path} · {bench.annotator}")
 
     def render(self) -> Content:
@@ -60,6 +62,7 @@ class TopBar(Horizontal):
     .-narrow TopBar Tab.-spare { display: none; }
     .-narrow TopBar #spend { padding: 0 1 0 0; }
     .-wide TopBar #spend { width: 1fr; text-align: right; }
+    .-wide TopBar.-tight #spend { width: auto; min-width: 9; }
     """
 
     def __init__(self, bench: Bench, page: str) -> None:
@@ -78,6 +81,9 @@ class TopBar(Horizontal):
 
     def on_mount(self) -> None:
         self.run_worker(self._follow_spend(), group="spend")
+
+    def on_resize(self) -> None:
+        self.set_class(self.size.width in _TIGHT, "-tight")
 
     async def _follow_spend(self) -> None:
         while self.is_attached:

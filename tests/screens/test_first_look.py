@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from lic_tui.app import LicApp
+from screens.dialogs import Confirm
 from screens.text import tail
 from screens.widgets.shard_text import readable
 from sharding.instruction import Shard
@@ -70,3 +71,19 @@ def test_shards_of_documents_and_tables_are_readable():
 )
 def test_an_id_that_is_too_long_keeps_its_end(text, width, shown):
     assert tail(text, width).plain == shown
+
+
+@pytest.mark.parametrize("width", [110, 120, 160])
+async def test_the_top_bar_has_room_for_the_study_and_the_annotator(bench, width):
+    async with LicApp(bench).run_test(size=(width, 24)) as pilot:
+        await until(lambda: screen_text(pilot.app).startswith(" lic study.db · ana "), pilot)
+
+
+@pytest.mark.parametrize("theme", ["textual-dark", "textual-light"])
+async def test_a_plain_button_stands_out_from_its_dialog(bench, theme):
+    async with LicApp(bench).run_test() as pilot:
+        pilot.app.theme = theme
+        await pilot.app.push_screen(Confirm("Sure?", "Really?"))
+        await pilot.pause()
+        behind, own = pilot.app.screen.query_one("#no").background_colors
+        assert abs(own.brightness - behind.brightness) > 0.06

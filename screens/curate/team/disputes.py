@@ -17,6 +17,7 @@ from screens.curate.team.drawing import LargeDialog, decision, revision_title, v
 from screens.keymap import key_of
 from screens.page import reporting
 from screens.text import literal, one_line
+from screens.widgets.fitted import Fitted
 from sharding.curation import history
 from sharding.instruction import PROPERTIES, Decision, Instruction, Property, Review
 from storage.team import Team
@@ -60,7 +61,7 @@ class ConflictDialog(DisputeDialog):
         self._base = history.fork(self._revisions, self._rivals)
         self._sides = [
             VerticalScroll(
-                Static(shard_diff((self._base or rival).shards, rival.shards)), classes="box"
+                Fitted(shard_diff((self._base or rival).shards, rival.shards)), classes="box"
             )
             for rival in self._rivals
         ]
@@ -96,7 +97,10 @@ class ConflictDialog(DisputeDialog):
 
 
 class AdjudicationDialog(DisputeDialog):
-    DEFAULT_CSS = "AdjudicationDialog Input { background: $panel; }"
+    DEFAULT_CSS = """
+    AdjudicationDialog Input { background: $panel; }
+    AdjudicationDialog #sides .box { padding: 0 0 0 1; }
+    """
     AUTO_FOCUS = "#subject"
     BINDINGS = [
         Binding("a", "decide('accepted')", "Accept", id="adjudicate.accept", tooltip="For all"),
@@ -127,9 +131,8 @@ class AdjudicationDialog(DisputeDialog):
         self._since = monotonic()
 
     def body(self) -> ComposeResult:
-        shards = shard_diff(self._held.shards, self._held.shards)
-        text = Content.assemble(literal(self._held.original), "\n", shards)
-        yield _box("Original and shards", text, id="subject")
+        shards = Fitted(shard_diff(self._held.shards, self._held.shards))
+        yield _box("Original and shards", literal(self._held.original), shards, id="subject")
         with HorizontalScroll(id="sides", can_focus=False):
             for review in self._reviews:
                 lines = [decision(review), *verdict_lines(review.verdicts), literal(review.note)]
@@ -179,7 +182,7 @@ class AdjudicationDialog(DisputeDialog):
         return Content("\n").join([hint, *verdict_lines(self._verdicts)])
 
 
-def _box(title: str, text: Content, id: str | None = None) -> VerticalScroll:
-    box = VerticalScroll(Static(text), id=id, classes="box")
+def _box(title: str, text: Content, *below: Fitted, id: str | None = None) -> VerticalScroll:
+    box = VerticalScroll(Static(text), *below, id=id, classes="box")
     box.border_title = one_line(title)
     return box

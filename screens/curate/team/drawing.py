@@ -24,7 +24,7 @@ class LargeDialog(Dialog[Result]):
     LargeDialog.-large > #dialog { width: 100%; max-width: 140; height: 1fr; max-height: 40; }
     LargeDialog .box {
         border: round $foreground 30%; border-title-color: $text; border-title-style: bold;
-        padding: 0 1; scrollbar-size: 1 1;
+        border-subtitle-color: $text-muted; padding: 0 1; scrollbar-size: 1 1;
     }
     LargeDialog .box:focus { border: heavy $primary; }
     LargeDialog.-large .buttons { margin-top: 0; }

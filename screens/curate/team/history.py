@@ -5,7 +5,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
-from textual.widgets import Button, OptionList, Static
+from textual.widgets import Button, OptionList
 
 from screens.bench import Bench
 from screens.curate.diff import shard_diff
@@ -14,6 +14,7 @@ from screens.curate.team.drawing import LargeDialog, review_line, revision_title
 from screens.keymap import key_of
 from screens.page import reporting, tell
 from screens.text import literal
+from screens.widgets.fitted import Fitted
 from sharding.curation import history
 from sharding.instruction import Instruction, Revision
 from storage.team import Team
@@ -55,7 +56,7 @@ class HistoryDialog(LargeDialog[None]):
     def body(self) -> ComposeResult:
         with Horizontal(id="panes"):
             yield self._list
-            yield VerticalScroll(Static(id="changes"), id="detail", classes="box")
+            yield VerticalScroll(Fitted(id="changes"), id="detail", classes="box")
         with Horizontal(classes="buttons"):
             yield Button("Restore", "primary", id="restore", compact=True, action="screen.restore")
             yield Button("Close", compact=True, action="screen.cancel")
@@ -99,14 +100,16 @@ class HistoryDialog(LargeDialog[None]):
         title = f"Changes from revision {base.number}" if base else "The first revision"
         if self._against_newest:
             base, title = self._held.revision, "What restoring it would change"
-        lines = [shard_diff((base or chosen).shards, chosen.shards), Content()]
-        lines += [review_line(r) for r in self._readable.reviews if r.revision_id == chosen.id]
+        diff = shard_diff((base or chosen).shards, chosen.shards)
+        lines = [review_line(r) for r in self._readable.reviews if r.revision_id == chosen.id]
         if hidden := self._readable.hidden:
             reveal = key_of(self, "history.reveal", "v")
             way = f"; {reveal} shows them now" if self.check_action("reveal", ()) else ""
             hint = f"Reviews by others: {hidden}, hidden until you give yours{way}."
             lines.append(literal(hint, "$foreground-muted"))
-        self.query_one("#changes", Static).update(Content("\n").join(lines))
+        self.query_one(Fitted).show(
+            lambda width: Content("\n").join([diff(width), Content(), *lines])
+        )
         self.query_one("#detail").border_title = title
         self.query_one("#restore").disabled = not self.check_action("restore", ())
         self.refresh_bindings()

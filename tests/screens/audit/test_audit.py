@@ -73,6 +73,7 @@ def colleague(bench, key, name="bo"):
 async def test_every_empty_view_says_what_to_do(bench):
     async with audit(bench) as pilot:
         await sees(pilot, "no conversations to audit yet")
+        await sees(pilot, "F8  run a batch")
         await add_logs(bench, answer="5", score=1.0)
         for key, advice in (("S", "No suspect"), ("R", "d Draw and freeze"), ("D", "No dispute")):
             await pilot.press(key)

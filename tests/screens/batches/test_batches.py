@@ -33,6 +33,7 @@ async def test_a_batch_shows_its_cost_first_and_goes_on_behind_other_screens(ben
         await see("three bags are given away")
         await pilot.press("f8")
         await see("1 of 2 finished, 1 failed")
+        await see("F5 shows the results")
 
 
 async def test_the_form_explains_its_fields_and_enter_starts_nothing(bench):

@@ -85,7 +85,19 @@ def test_a_diff_numbers_each_side_and_marks_only_the_changed_words():
         [Shard(id=0, text=text) for text in side]
         for side in (["a", "[b] c and d"], ["a", "[b] c", "d e"])
     )
-    diff = shard_diff(before, after)
+    diff = shard_diff(before, after)(80)
     assert diff.plain.splitlines() == ["  1 a", "- 2 [b] c and d", "+ 2 [b] c", "+ 3 d e"]
     changed = [s for s in diff.spans if "strike" in s.style or "underline" in s.style]
     assert [diff.plain[s.start : s.end] for s in changed] == ["and", "e"]
+
+
+async def test_two_clicks_on_one_spot_turn_one_verdict_twice(bench):
+    add_records(bench, BAKERY)
+    async with LicApp(bench).run_test() as pilot:
+        await pilot.press("1")
+        await shows(pilot, "needs is lost")
+        spot = pilot.app.screen.query_one("#P2").region.offset
+        for _ in range(2):
+            await pilot.click(offset=spot)
+            await pilot.pause()
+        assert pilot.app.screen.desk.verdicts == {"P1": True, "P2": False}

@@ -114,3 +114,12 @@ async def test_variants_join_the_queue(bench):
         await pilot.press("y")
         await until(lambda: len(bench.study.instructions.page()) > 1, pilot)
     assert {2, 3} <= {len(other.shards) for other in bench.study.instructions.each()}
+
+
+async def test_the_hint_beside_a_verification_names_the_users_own_key(bench):
+    add_records(bench, BAKERY)
+    bench.models.script["assistant"] = ["5"] * 30
+    async with LicApp(bench).run_test() as pilot:
+        pilot.app.set_keymap({"curate.verification": "Z"})
+        await pilot.press("v")
+        await shows(pilot, "Z more")

@@ -1,3 +1,5 @@
+import pytest
+
 from lic_tui.app import LicApp
 from storage.team import Team
 from tests.fakes import HOSTILE, screen_text, until
@@ -109,3 +111,34 @@ async def test_team_keys_rest_while_a_shard_is_being_typed(bench):
         await pilot.press("e")
         for action in ("history", "filter", "disputes", "team"):
             assert not pilot.app.screen.check_action(action, ())
+
+
+@pytest.mark.parametrize("keys", ["H", "D", "D]"], ids=["history", "rivals", "reviews"])
+async def test_a_wrapped_shard_stays_clear_of_the_numbers(bench, keys):
+    one, two = bakeries(bench, 2)
+    long = "first " + "rolls " * 14
+    for name in ("ana", "ben"):
+        reword(bench, one, name, long + name)
+    reword(bench, two, "ben", long)
+    two = bench.study.instructions.get(two.id)
+    review(bench, two, "ben")
+    review(bench, two, "cy", "rejected")
+    async with LicApp(bench).run_test() as pilot:
+        await pilot.press(*keys)
+        await shows(pilot, {"H": "History", "D": "Rival", "D]": "Reviews disagree"}[keys])
+        await shows(pilot, "2 first rolls")
+        lines = screen_text(pilot.app).splitlines()
+        row = next(n for n, line in enumerate(lines) if "2 first rolls" in line)
+        column = lines[row].index("first")
+        assert lines[row + 1][column - 4 :].startswith("    rolls")
+
+
+async def test_a_long_note_leaves_its_reviews_verdicts_on_one_line_each(bench):
+    [one] = bakeries(bench, 1)
+    review(bench, one, "ben")
+    review(bench, one, "cy", "rejected", ["P3"], note="too vague " * 30)
+    async with LicApp(bench).run_test() as pilot:
+        await pilot.press("D")
+        await shows(pilot, "too vague")
+        await pilot.pause()
+        assert "3 Any order   ✗ fails" in screen_text(pilot.app)

@@ -109,3 +109,8 @@ def test_bars_are_in_proportion_and_differ_without_colour():
 def test_no_bar_overflows_its_line(kind, values, name, width):
     lines = drawn(example(kind, values, name), width).split()
     assert all(line.cell_length <= width for line in lines if "│" in line.plain)
+
+
+def test_a_numeric_label_stands_apart_from_its_value():
+    chart = example("lines", [40], name="4")
+    assert "4   40.0 n=7" in drawn(chart, 80).plain

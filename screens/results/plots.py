@@ -112,6 +112,8 @@ class Plots(Vertical, can_focus=True):
         self._working = False
         self._choice: _Choice = (None, None)
         self._showing: object = None
+        self._steps_ahead = 0
+        """Taken before there were plots to step through."""
         self._chart = _Picker("Plots", "plot-chart")
         self._model = _Picker("all models", "plot-model")
         self._task_picker = _Picker("all tasks", "plot-task")
@@ -136,7 +138,10 @@ class Plots(Vertical, can_focus=True):
         return self.screen.focused in self.walk_children(with_self=True)
 
     def action_step(self, name: str, by: int) -> None:
-        self.query_one(f"#plot-{name}", _Picker).step(by)
+        if name == "chart" and self._showing is None:
+            self._steps_ahead += by
+        else:
+            self.query_one(f"#plot-{name}", _Picker).step(by)
 
     def action_scroll_plot(self, way: str) -> None:
         getattr(self.query_one(VerticalScroll), f"scroll_{way}")(animate=False)
@@ -174,6 +179,9 @@ class Plots(Vertical, can_focus=True):
 
     def _draw(self, made: Sequence[Chart], key: object) -> None:
         self._chart.offer([f"{n}/{len(made)} {chart.title}" for n, chart in enumerate(made, 1)])
+        if steps := self._steps_ahead:
+            self._steps_ahead = 0
+            self._chart.step(steps)
         self._canvas.show(partial(drawn, made[self._chart.position]))
         self._showing = key
 

@@ -16,14 +16,10 @@ from tests.fakes import BAKERY, HOSTILE, add_records, screen_text, until
 MODEL = "secret-model"
 
 
-class AuditFirst(LicApp):
-    async def action_go(self, page):
-        await super().action_go("audit")
-
-
 @asynccontextmanager
 async def audit(bench, size=(80, 24)):
-    async with AuditFirst(bench).run_test(size=size) as pilot:
+    async with LicApp(bench).run_test(size=size) as pilot:
+        await pilot.app.action_go("audit")
         await pilot.pause()
         yield pilot
 

@@ -114,3 +114,10 @@ def test_no_bar_overflows_its_line(kind, values, name, width):
 def test_a_numeric_label_stands_apart_from_its_value():
     chart = example("lines", [40], name="4")
     assert "4   40.0 n=7" in drawn(chart, 80).plain
+
+
+async def test_steps_taken_before_the_plots_are_ready_count(bench):
+    async with Host(bench).run_test(size=(80, 24)) as pilot:
+        await pilot.press("right", "right")
+        pilot.app.plots.show(fill(bench))
+        await shows(pilot, "3/12")

@@ -13,14 +13,10 @@ from sharding.value import LicError
 from tests.fakes import BAKERY, add_records, screen_text, simulate, until
 
 
-class ResultsFirst(LicApp):
-    async def action_go(self, page):
-        await super().action_go(page if self._pages else "results")
-
-
 @asynccontextmanager
 async def results(bench, first, size=(80, 24)):
-    async with ResultsFirst(bench).run_test(size=size) as pilot:
+    async with LicApp(bench).run_test(size=size) as pilot:
+        await pilot.app.action_go("results")
         await sees(pilot, first)
         yield pilot
 

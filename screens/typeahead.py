@@ -19,13 +19,15 @@ class KeysInOrder(App[None]):
 
     def __init__(self) -> None:
         super().__init__()
-        self._held: deque[events.Event | None] = deque()
+        self._held: deque[events.Event] = deque()
         self._follower: _Follower | None = None
+        self._rounds_left = 0
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
-            # None is a round with no key, for a dialog or a message that the key has set off.
-            self._held += (event, None)
+        # The mouse waits only behind keys, which it must not overtake.
+        waiting = events.InputEvent if self._follower else events.Key
+        if isinstance(event, waiting | events.Paste) and not event.is_forwarded:
+            self._held.append(event)
             if self._follower is None:
                 await self._deliver()
         else:
@@ -34,19 +36,41 @@ class KeysInOrder(App[None]):
     @on(_Follower)
     async def _followed(self, follower: _Follower) -> None:
         if follower is self._follower:
-            await self._deliver()
+            self._follower = None
+            if self._rounds_left:
+                self._rounds_left -= 1
+                self._follow()
+            else:
+                await self._deliver()
 
     async def _deliver(self) -> None:
-        self._follower = None
-        if self._held and self.screen_stack:
-            target, follower = self.focused or self.screen, _Follower()
-            self._follower = follower
-            if event := self._held.popleft():
-                await super().on_event(event)
-            if not (target.is_attached and target.post_message(follower)):
-                self.post_message(follower)
-            # It is lost if a widget on its way is removed.
-            asyncio.get_running_loop().call_later(_PATIENCE, self._give_up_on, follower)
+        delivered = False
+        while self._held and self.screen_stack and self._is_harmless(self._held[0]):
+            await super().on_event(self._held.popleft())
+            delivered = True
+        if delivered:
+            self._follow()
+        elif self._held and self.screen_stack:
+            await super().on_event(self._held.popleft())
+            # A second round waits for a dialog or a message that this one has set off.
+            self._rounds_left = 1
+            self._follow()
+
+    def _is_harmless(self, event: events.Event) -> bool:
+        """Whether it leaves the focus where it is, so that the next need not wait for it."""
+        if isinstance(event, events.Key) and event.is_printable and self.focused:
+            return self.focused.check_consume_key(event.key, event.character)
+        return isinstance(event, events.MouseMove)
+
+    def _follow(self) -> None:
+        if not self.screen_stack:
+            return
+        self._follower = follower = _Follower()
+        target = self.focused or self.screen
+        if not (target.is_attached and target.post_message(follower)):
+            self.post_message(follower)
+        # It is lost if a widget on its way is removed.
+        asyncio.get_running_loop().call_later(_PATIENCE, self._give_up_on, follower)
 
     def _give_up_on(self, follower: _Follower) -> None:
         if follower is self._follower:

@@ -75,6 +75,17 @@ def test_a_burst_of_keys_does_what_the_same_keys_would_do_slowly():
 
 
 @pytest.mark.terminal
+def test_a_click_does_not_overtake_the_keys_before_it():
+    lic("import", write_json("in.json", [BAKERY]))
+    with terminal() as app:
+        app.launch()
+        rows = app.wait_for("4 three bags").splitlines()
+        y = next(n for n, row in enumerate(rows, 1) if "4 three bags" in row)
+        app.type(f"jd\x1b[<0;30;{y}M\x1b[<0;30;{y}m")
+        assert "3 three bags" in app.wait_for("revision 2")
+
+
+@pytest.mark.terminal
 def test_being_told_to_end_gives_the_terminal_back():
     with terminal() as app:
         app.launch("sh", "-c", f"{LIC} --annotator ana; echo ended with $?; cat")

@@ -180,6 +180,6 @@ async def test_a_blind_transcript_holds_nothing_but_my_own_labels(bench, bakery)
     ]
     assert "disputed" in turn_text(held, held.turns[0], labels, Shown()).notes.plain
     blind = turn_text(held, held.turns[0], labels, Shown.blind("ana"))
-    assert (blind.verdict.plain, blind.notes.plain) == ("◆ hedge", "✎ ana: hedge")
+    assert (blind.verdict.plain, blind.notes.plain) == ("", "✎ ana: hedge")
     assert blind.assistant.plain == "assistant"
     assert not blind.reply.spans

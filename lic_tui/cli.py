@@ -63,7 +63,7 @@ def root(
         if not (sys.stdin.isatty() and sys.stdout.isatty()):
             context.fail("The app needs a terminal. Name a command to work without one.")
         collector.pause()
-        raise typer.Exit(shell.with_bench(context, _open_app, create=True))
+        raise typer.Exit(shell.with_bench(context, _open_app, create=True, calls_models=True))
 
 
 async def _open_app(bench: Workbench) -> int:

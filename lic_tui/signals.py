@@ -22,8 +22,10 @@ def run_until_told(work: Coroutine[Any, Any, Result]) -> Result:
         task, loop = asyncio.ensure_future(work), asyncio.get_running_loop()
 
         def stop(number: int, _: FrameType | None) -> None:
+            # A closing terminal may send its signal twice.
             if not received:
                 received.append(number)
+                signal.signal(signal.SIGALRM, lambda *_: _die_of(number))
                 signal.alarm(_GRACE_SECONDS)
                 with suppress(RuntimeError):
                     loop.call_soon_threadsafe(task.cancel)
@@ -38,4 +40,9 @@ def run_until_told(work: Coroutine[Any, Any, Result]) -> Result:
         for number in numbers:
             signal.signal(number, signal.SIG_DFL)
         if received:
-            signal.raise_signal(received[0])
+            _die_of(received[0])
+
+
+def _die_of(number: int) -> None:
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)

@@ -29,7 +29,7 @@ ADVICE = {
 
 
 class StudyError(LicError):
-    """The study could not be opened, read or written. Nothing was half done."""
+    """The study could not be opened, read or written. The transaction under way changed nothing."""
 
 
 class Driver(sqlite3.Connection):

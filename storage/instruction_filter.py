@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sharding.value import Record
-from storage.plain import listed, spellings
+from storage.plain import placeholders, spellings
 
 _VIEWERS_REVIEWS = """SELECT 1 FROM review JOIN revision AS seen ON seen.id = review.revision_id
     WHERE seen.instruction_id = instruction.id AND review.author = :viewer"""
@@ -54,7 +54,7 @@ class InstructionFilter:
     def _terms(self, values: Record) -> Iterator[str]:
         for name, allowed in (("id", self.ids), ("task", self.tasks), ("status", self.statuses)):
             if allowed:
-                yield f"instruction.{name} IN {listed(name, allowed, values)}"
+                yield f"instruction.{name} IN {placeholders(name, allowed, values)}"
         if not self.starter:
             yield "NOT instruction.starter"
         if self.sharded:

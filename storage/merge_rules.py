@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import cache
 
 from sqlalchemy import Table
-from sqlmodel import SQLModel
 
+from storage.tables import METADATA
 from storage.team import REVEALED
 
 
@@ -88,4 +88,4 @@ def listed(names: Iterable[str]) -> str:
 
 
 def _table(name: str) -> Table:
-    return SQLModel.metadata.tables[name]
+    return METADATA.tables[name]

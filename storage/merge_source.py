@@ -7,12 +7,12 @@ from contextlib import closing
 from pathlib import Path
 
 from sqlalchemy import Table
-from sqlmodel import SQLModel
 
 from sharding.value import LicError
 from storage.columns import AnyJson
 from storage.connections import ADVICE, code_of, connect, viewing
 from storage.database import APPLICATION_ID, FORMAT_VERSION, Database
+from storage.tables import METADATA
 
 _FOREIGN = "It is not a lic study. Instructions and logs come in through `lic import`"
 _DAMAGED = "The file is damaged ({}). Ask for a new copy, made with `lic backup`"
@@ -73,7 +73,7 @@ def _check(other: Path, copy: Path) -> None:
         (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
         if verdict != "ok":
             raise MergeRefusedError(other, _DAMAGED.format(verdict.splitlines()[-1]))
-        for table in SQLModel.metadata.tables.values():
+        for table in METADATA.tables.values():
             try:
                 _read_through(connection, table)
             except ValueError as error:

@@ -66,7 +66,7 @@ def add(
         driver_of(connection).executemany(statement, map(_stored, rows))
 
 
-def listed(name: str, items: Iterable[str], values: Record) -> str:
+def placeholders(name: str, items: Iterable[str], values: Record) -> str:
     """The right side of an IN. Its items are added to `values`."""
     named = {f"{name}{n}": item for n, item in enumerate(items)}
     values |= named

@@ -318,7 +318,6 @@ class SettingRow(SQLModel, table=True):
 INSTRUCTION = _table_of(InstructionRow)
 FIELDS = _table_of(FieldsRow)
 REVISION = _table_of(RevisionRow)
-REVIEW = _table_of(ReviewRow)
 CONDITION = _table_of(ConditionRow)
 CONVERSATION = _table_of(ConversationRow)
 TRANSCRIPT = _table_of(TranscriptRow)

@@ -144,5 +144,11 @@ def replay(
             raise typer.Exit(1)
 
     shell.with_bench(
-        context, work, db=db, annotator=annotator, judge_model=judge_model, prompts=prompts
+        context,
+        work,
+        calls_models=True,
+        db=db,
+        annotator=annotator,
+        judge_model=judge_model,
+        prompts=prompts,
     )

@@ -60,7 +60,9 @@ def propose(
         if job.failures or job.halted:
             raise typer.Exit(1)
 
-    shell.with_bench(context, work, db=db, annotator=annotator, proposer=proposer)
+    shell.with_bench(
+        context, work, calls_models=True, db=db, annotator=annotator, proposer=proposer
+    )
 
 
 @commands.command()
@@ -114,7 +116,9 @@ def verify(
         if not sound:
             raise typer.Exit(1)
 
-    shell.with_bench(context, work, db=db, annotator=annotator, judge_model=judge_model)
+    shell.with_bench(
+        context, work, calls_models=True, db=db, annotator=annotator, judge_model=judge_model
+    )
 
 
 @commands.command()

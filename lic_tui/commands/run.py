@@ -107,6 +107,7 @@ def run(
     shell.with_bench(
         context,
         work,
+        calls_models=True,
         db=db,
         annotator=annotator,
         user_model=user_model,

@@ -85,9 +85,12 @@ def with_bench(
     work: Callable[[Workbench], Awaitable[Result]],
     *,
     create: bool = False,
+    calls_models: bool = False,
     **flags: Any,
 ) -> Result:
-    """Open the study, do `work`, and close it."""
+    """Open the study, do `work`, and close it. Work that calls models gets time to end in order."""
+    import asyncio
+
     from lic_tui.signals import run_until_told
     from lic_tui.workbench import Workbench
     from sharding.value import LicError
@@ -105,7 +108,7 @@ def with_bench(
         finally:
             await bench.aclose()
 
-    return run_until_told(run())
+    return run_until_told(run()) if calls_models else asyncio.run(run())
 
 
 def say(text: str = "") -> None:

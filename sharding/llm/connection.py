@@ -74,9 +74,9 @@ class Connection:
         self.answered = True
         try:
             if "text/event-stream" not in response.headers.get("content-type", ""):
-                content = await response.aread()
+                await response.aread()
                 await self._take_turn()
-                reply.add(_parse(content.decode(errors="replace")))
+                reply.add(_parse(response.text))
                 return
             async for event in httpx2.EventSource(response):
                 if event.data.strip() == "[DONE]":

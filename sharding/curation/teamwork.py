@@ -68,7 +68,7 @@ class Teamwork(Value):
     def agreement_table(self) -> list[list[str]]:
         rows = [["Agreement on", "Shared", "Raw", "Alpha", "AC1"]]
         for a in self.agreement:
-            figures = _figure(a.raw, ".0%"), _figure(a.alpha, ".2f"), _figure(a.ac1, ".2f")
+            figures = _figure(a.raw, ".0%"), _figure(a.alpha, "z.2f"), _figure(a.ac1, "z.2f")
             rows.append([a.title, f"{a.items:,}", *figures])
         return rows
 

@@ -76,7 +76,8 @@ def plan(
             instruction = instruction if obstacle else task.with_context(instruction, stage.scoring)
             task.concat_message(instruction, instruction.shards, stage.scoring.prompts)
         except LicError as error:
-            made.barred.append(f"{instruction.task_id} is not run: {error}")
+            cause = str(error).removeprefix(f"{instruction.task_id}: ")
+            made.barred.append(f"{instruction.task_id} is not run: {cause}")
             continue
         if obstacle and instruction.task in task_names():
             made.barred.append(

@@ -86,6 +86,9 @@ def by_shards(scope: Scope) -> Chart:
             if variants
             else "With no gradual variants, each number holds different instructions, so read "
             "SHARDED against FULL.",
+            "FULL is drawn only where it ran all of a number's instructions."
+            if any(of.keys() - full.keys() for of in sharded)
+            else "",
             "n counts conversations.",
             _mixed(points.values()),
             scope.described(cells),
@@ -140,7 +143,7 @@ def by_temperature(scope: Scope) -> list[Chart]:
                 scope.described(cells),
             ),
             x_label="Assistant's temperature",
-            y_label=SCORE,
+            y_label=SCORE if metric == "performance" else "Unreliability, 0 to 100",
             kind="lines",
             top=100,
         ).filled(

@@ -77,7 +77,7 @@ class Lengths:
             tokens.filled(
                 models,
                 series("whole reply", "reasoning"),
-                "No reply has a token count; imported logs carry none. "
+                "No reply under the main setting has a token count; imported logs carry none. "
                 "Run a batch on a server that reports usage.",
             ),
         ]

@@ -9,6 +9,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from itertools import product
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -36,6 +37,7 @@ _ANY = r"\w"
 _FILTERS = {"model": (1, 0), "label": (3, 5), "outcome": (4, 6)}
 """Places in the dialog. The label and the outcome match nothing, the worst case for a scan."""
 _ONCE = ("Launch", "Converse: enter", "Audit: enter")
+_LAUNCHES = 3
 _LABELLED = "✎ benchmark"
 
 
@@ -139,17 +141,14 @@ def during_a_batch(screen: Terminal, subject: Subject, repeats: int) -> Timings:
     yield from curate(screen, subject, repeats)
 
 
-def _sit(subject: Subject, repeats: int, *parts: Part) -> dict[str, list[float]]:
-    times = defaultdict(list)
+def _sit(subject: Subject, repeats: int, *parts: Part) -> Timings:
     # Each sitting starts on an open instruction, or its first accept would add nothing.
     with Study(subject.folder / "study.db") as study:
         study.drafts.put("benchmark", "curate/current", None)
     with subject.open() as screen:
         screen.until(_SHARD)
         for part in parts:
-            for name, seconds in part(screen, subject, repeats):
-                times[name].append(seconds)
-    return times
+            yield from part(screen, subject, repeats)
 
 
 def _p95(seconds: list[float]) -> float:
@@ -172,27 +171,28 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="20,000 conversations, few repeats")
     quick = parser.parse_args().quick
-    sizes, launches, repeats = ((2_000, 20_000), 2, 4) if quick else ((2_000, 200_000), 5, 12)
+    sizes, rounds, repeats = ((2_000, 20_000), 1, 4) if quick else ((2_000, 200_000), 3, 12)
     print(f"Median milliseconds at {sizes[0]:,} (small) and {sizes[1]:,} (large) conversations")
-    with tempfile.TemporaryDirectory() as folder, model_server(0.2) as server:
-        subjects = [Subject(n, Path(folder, str(n)), server.url) for n in sizes]
-        bare, launched = [], defaultdict(list)
-        for _ in range(launches):
-            with subjects[0].open(sys.executable, "-c", _BARE) as screen:
-                bare.append(screen.until("ready"))
-            for subject in subjects:
+    bare: list[float] = []
+    idle: list[dict[str, list[float]]] = [defaultdict(list) for _ in sizes]
+    busy: list[dict[str, list[float]]] = [defaultdict(list) for _ in sizes]
+    # The sizes take turns, since a shared machine's speed drifts.
+    for _, (at, size) in product(range(rounds), enumerate(sizes)):
+        with tempfile.TemporaryDirectory() as folder, model_server(0.2) as server:
+            subject = Subject(size, Path(folder, "study"), server.url)
+            for _ in range(_LAUNCHES):
+                with subject.open(sys.executable, "-c", _BARE) as screen:
+                    bare.append(screen.until("ready"))
                 with subject.open() as screen:
-                    launched[subject].append(screen.until(_SHARD))
-        ours, theirs = 1000 * median(launched[subjects[0]]), 1000 * median(bare)
-        print(
-            f"Launch {ours:.0f}, a bare Textual app {theirs:.0f}: {ours / theirs:.2f}x, target 3x"
-        )
-        idle = [
-            {"Launch": launched[s]} | _sit(s, repeats, curate, converse, audit) for s in subjects
-        ]
-        _compare("Key to paint", *idle)
-        busy = [_sit(subject, repeats, during_a_batch) for subject in subjects]
-        _compare("During a batch, 8 calls at once", *busy)
+                    idle[at]["Launch"].append(screen.until(_SHARD))
+            for name, seconds in _sit(subject, repeats, curate, converse, audit):
+                idle[at][name].append(seconds)
+            for name, seconds in _sit(subject, repeats, during_a_batch):
+                busy[at][name].append(seconds)
+    ours, theirs = 1000 * median(idle[0]["Launch"]), 1000 * median(bare)
+    print(f"Launch {ours:.0f}, a bare Textual app {theirs:.0f}: {ours / theirs:.2f}x, target 3x")
+    _compare("Key to paint", *idle)
+    _compare("During a batch, 8 calls at once", *busy)
 
 
 if __name__ == "__main__":

@@ -49,7 +49,8 @@ def run(connection: AnyConnection, statement: str, /, **values: Any) -> sqlite3.
 def fetch(connection: AnyConnection, query: str, /, **values: Any) -> list[Record]:
     cursor = run(connection, query, **values)
     names = [column[0] for column in cursor.description]
-    return [dict(zip(names, map(loaded, row), strict=True)) for row in cursor]
+    rows = (map(loaded, row) if bytes in map(type, row) else row for row in cursor)
+    return [dict(zip(names, row, strict=True)) for row in rows]
 
 
 def column(connection: AnyConnection, query: str, /, **values: Any) -> list[Any]:

@@ -51,6 +51,6 @@ def _batches(study: Study, where: ConversationFilter) -> Iterator[list[tuple[int
         window.sort(key=lambda entry: entry.task_id)
         for start in range(0, len(window), _BATCH):
             seqs = {entry.id: entry.seq for entry in window[start : start + _BATCH]}
-            with study.database.read() as connection:
+            with study.database.reading() as connection:
                 loaded = load_conversations(connection, list(seqs))
             yield [(seqs[labelled.conversation.id], labelled) for labelled in loaded]

@@ -7,7 +7,7 @@ from time import monotonic
 from storage.matches import Matches
 
 _SCREENFUL = 25
-_FIRST_NEWS, _NEWS = 0.1, 0.5
+_FIRST_NEWS, _NEWS = 0.04, 0.5
 """Seconds until the search first shows how far it is, and between later showings."""
 
 

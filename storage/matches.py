@@ -30,7 +30,9 @@ class Matches:
             where = _by_id_if_rare(connection, where)
         self._query = ENTRIES.with_only_columns(_SEQ).where(*where.clauses())
         self._longest = _LONGEST_FOR_TEXT if where.text else _LONGEST
-        self._read, self._stretch = 0, _SHORTEST
+        # Named conversations are looked up by id, which costs the same for any stretch.
+        at_once = where.ids is not None and not where.text
+        self._read, self._stretch = 0, self._last if at_once else _SHORTEST
         self._seqs: list[int] = []
 
     @property

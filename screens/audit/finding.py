@@ -38,6 +38,10 @@ class Finding:
         self._task.cancel()
 
     async def _run(self) -> list[Suspect]:
+        # The screen is drawn first.
+        latest = monotonic() + _LULL
+        while await _beat_was_busy() and monotonic() < latest:
+            pass
         pacing = asyncio.create_task(self._pace())
         try:
             return await self._bench.suspects(self._tick)
@@ -56,7 +60,11 @@ class Finding:
                 self._free.set()
             else:
                 self._free.clear()
-            used = thread_time()
-            await asyncio.sleep(_BEAT)
-            if thread_time() - used > _DRAWING:
+            if await _beat_was_busy():
                 busy_until = monotonic() + _LULL
+
+
+async def _beat_was_busy() -> bool:
+    used = thread_time()
+    await asyncio.sleep(_BEAT)
+    return thread_time() - used > _DRAWING

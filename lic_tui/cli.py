@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from lic_tui import collector
+from lic_tui import collector, terminal
 from lic_tui.commands import shell
 from lic_tui.commands.shell import Annotator, Db
 
@@ -70,13 +70,15 @@ async def _open_app(bench: Workbench) -> int:
     from lic_tui.app import LicApp
 
     app = LicApp(bench)
-    await app.run_async()
+    with terminal.when_closed(lambda: app.exit(return_code=terminal.CLOSED)):
+        await app.run_async()
     if app.crash:
         raise app.crash
     return app.return_code or 0
 
 
 def main() -> None:
+    terminal.outlive()
     try:
         cli()
     except Exception as error:

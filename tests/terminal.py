@@ -5,9 +5,10 @@ import shutil
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.command import LIC
@@ -29,6 +30,17 @@ class Terminal:
 
     def pid(self):
         return int(self.tmux("display-message", "-p", "-t", "app", "#{pane_pid}"))
+
+    @contextmanager
+    def closed(self):
+        """Close the terminal, and give the process that ran in it. It does not outlive the test."""
+        process = psutil.Process(self.pid())
+        self.tmux("kill-session", "-t", "app")
+        try:
+            yield process
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
 
     def press(self, *keys):
         self.tmux("send-keys", "-t", "app", *keys)

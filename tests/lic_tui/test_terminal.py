@@ -1,5 +1,6 @@
 import os
 import signal
+import threading
 import time
 from pathlib import Path
 
@@ -94,13 +95,61 @@ def test_being_told_to_end_gives_the_terminal_back():
         assert "This study is empty" not in app.wait_for("ended with 143")
 
 
+def launch_with(app, hang_up):
+    """A terminal sends no SIGHUP to a job that its shell has let go of."""
+    trap = {"heard": "", "unheard": "trap '' HUP;"}[hang_up]
+    app.launch("sh", "-c", f"{trap} exec {LIC} --annotator ana")
+
+
+def stored():
+    with Study(Path("study.db")) as study:
+        return [conversation for conversation, _ in study.conversations.each()]
+
+
 @pytest.mark.terminal
-def test_the_app_ends_when_its_terminal_closes():
+@pytest.mark.parametrize("hang_up", ["heard", "unheard"])
+def test_the_app_ends_when_its_terminal_closes(hang_up):
     with terminal() as app:
-        app.launch()
+        launch_with(app, hang_up)
         app.wait_for("This study is empty")
-        process = psutil.Process(app.pid())
-        app.tmux("kill-session", "-t", "app")
-        process.wait(60)
+        with app.closed() as process:
+            process.wait(60)
     assert not list(Path().glob("home/**/crash-*"))
     assert not Path("study.db-wal").exists()
+
+
+@pytest.mark.terminal
+@pytest.mark.parametrize("hang_up", ["heard", "unheard"])
+def test_a_reply_that_was_paid_for_is_kept_when_the_terminal_closes(server, hang_up):
+    ended = threading.Event()
+    server.respond = lambda body: (ended.wait(120) and None) if schema_of(body) else "dearly paid"
+    lic("import", write_json("in.json", [BAKERY]))
+    with terminal() as app:
+        launch_with(app, hang_up)
+        app.wait_for("revision 1")
+        app.press("p")
+        app.wait_for("cost money")
+        app.press("y")
+        app.wait_for("dearly paid")
+        while not any(map(schema_of, server.requests)):
+            time.sleep(0.05)
+        with app.closed() as process:
+            process.wait(60)
+    ended.set()
+    (conversation,) = stored()
+    assert (conversation.state, conversation.turns[0].reply.text) == ("stopped", "dearly paid")
+
+
+@pytest.mark.terminal
+def test_a_batch_that_hears_no_hang_up_outlives_its_terminal(server):
+    closed = threading.Event()
+    server.respond = lambda _: closed.wait(120) and None
+    lic("import", write_json("in.json", [BAKERY]))
+    with terminal() as app:
+        app.launch("sh", "-c", f"trap '' HUP; {LIC} run --runs 3; echo $? > status")
+        app.wait_for("of 3")
+        with app.closed() as process:
+            closed.set()
+            process.wait(60)
+    assert Path("status").read_text() == "0\n"
+    assert [conversation.state for conversation in stored()] == ["finished"] * 3

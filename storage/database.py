@@ -51,6 +51,7 @@ class Database:
         self._watcher: sqlite3.Connection | None = None
         self._watching = threading.Lock()
         self._idle: list[Driver] = []
+        self._closed = False
         try:
             self._open()
         except BaseException:
@@ -98,7 +99,10 @@ class Database:
         with self._watching, explained("read", self.path):
             # SQLite counts other connections' commits, so this one never writes.
             self._watcher = self._watcher or self._connect()
-            return int(insist(self._watcher, "PRAGMA data_version", self._wait).fetchone()[0])
+            version = int(insist(self._watcher, "PRAGMA data_version", self._wait).fetchone()[0])
+        if self._closed:
+            self._disconnect()
+        return version
 
     def journal_mode(self) -> str:
         """`wal`, or `delete` for the rollback journal."""
@@ -120,12 +124,19 @@ class Database:
             return [str(error)]
 
     def close(self) -> None:
-        if self._watcher:
-            self._watcher.close()
-            self._watcher = None
-        while self._idle:
-            self._idle.pop().close()
+        """A thread that is still at work closes its own connection when it ends."""
+        self._closed = True
+        self._disconnect()
         self.locks.close()
+
+    def _disconnect(self) -> None:
+        with self._watching:
+            if self._watcher:
+                self._watcher.close()
+                self._watcher = None
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
 
     def _connect(self) -> Driver:
         connection = connect(self._file)
@@ -146,6 +157,8 @@ class Database:
             with suppress(sqlite3.ProgrammingError):
                 driver.rollback()
                 self._idle.append(driver)
+            if self._closed:
+                self._disconnect()
 
     @contextmanager
     def _view(self) -> Iterator[Driver]:

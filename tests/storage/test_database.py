@@ -62,3 +62,12 @@ def test_drafts_outlive_the_study_being_closed():
     with Study(Path("study.db")) as study:
         assert study.drafts.get("ana", "edit") == {"text": "half \ud800 \0 typed"}
         assert study.drafts.get("bo", "edit") is None
+
+
+def test_a_read_that_ends_after_the_study_was_closed_leaves_no_side_file():
+    study = Study(Path("study.db"))
+    with study.database.reading():
+        study.close()
+    assert not Path("study.db-wal").exists()
+    study.database.version()
+    assert not Path("study.db-wal").exists()

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sqlalchemy.schema import CreateIndex, CreateTable
-from sqlmodel import SQLModel
 
 from sharding.value import LicError, Record, digest
 from storage.importing.importer import import_sources
 from storage.study import Study
+from storage.tables import METADATA
 
 INSTRUCTIONS = 600
 ASSISTANTS = [f"assistant-{letter}" for letter in "abcdefghijklmno"]
@@ -86,7 +86,7 @@ def study_of(conversations: int) -> Path:
 
 
 def _version() -> str:
-    tables = SQLModel.metadata.sorted_tables
+    tables = METADATA.sorted_tables
     schema = [str(CreateTable(table)) for table in tables]
     schema += sorted(str(CreateIndex(index)) for table in tables for index in table.indexes)
     return digest([schema, Path(__file__).read_text()])[:12]

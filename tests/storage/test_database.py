@@ -6,11 +6,11 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import create_engine
-from sqlmodel import SQLModel
 
 from storage.database import FORMAT_VERSION, StudyError
 from storage.migrate import upgrade
 from storage.study import Study
+from storage.tables import METADATA
 
 
 def run_sql(path, sql):
@@ -23,7 +23,7 @@ def test_the_migrations_lead_to_the_tables_of_a_new_study():
         upgrade(connection)
         modelled = {"include_name": lambda name, *_: name != "spend"}
         context = MigrationContext.configure(connection, opts=modelled)
-        assert compare_metadata(context, SQLModel.metadata) == []
+        assert compare_metadata(context, METADATA) == []
         assert context.get_current_revision() == str(FORMAT_VERSION)
 
         # Alembic compares neither triggers nor the terms of a partial index.

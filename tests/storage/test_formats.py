@@ -8,11 +8,11 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from sqlmodel import SQLModel
 
 from storage.database import FORMAT_VERSION
 from storage.merge import merge
 from storage.study import Study
+from storage.tables import METADATA
 
 FOLDER = Path(__file__).parent / "formats"
 SCRIPT = Path(__file__).parents[2] / "scripts" / "format_fixture.py"
@@ -80,7 +80,7 @@ def test_the_script_fills_every_table_names_no_path_and_overwrites_only_by_force
     assert write().returncode == 0
     made = Path(f"made/format_{FORMAT_VERSION}.db")
     first = made.read_bytes()
-    assert [t for t in SQLModel.metadata.tables if not sql(made, f'SELECT 1 FROM "{t}"')] == []
+    assert [t for t in METADATA.tables if not sql(made, f'SELECT 1 FROM "{t}"')] == []
     for folder in (SCRIPT.parents[1], Path.cwd(), "/tmp"):
         assert str(folder).encode() not in first
     refused = write()

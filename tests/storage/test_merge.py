@@ -6,7 +6,6 @@ from itertools import permutations
 from pathlib import Path
 
 import pytest
-from sqlmodel import SQLModel
 
 from sharding.analysis.sampling import Design
 from sharding.conversation import (
@@ -33,6 +32,7 @@ from storage.merge_attention import attention
 from storage.merge_branches import ATTACHED
 from storage.merge_rules import RULES, columns
 from storage.study import Study
+from storage.tables import METADATA
 from storage.team import Team
 from tests.command import lic, write_json
 from tests.sampled import audit, conversation, store
@@ -49,7 +49,7 @@ def content(path):
     with closing(sqlite3.connect(path)) as connection:
         return {
             table: set(connection.execute(f'SELECT `{"`, `".join(columns(table))}` FROM "{table}"'))
-            for table in SQLModel.metadata.tables
+            for table in METADATA.tables
         }
 
 
@@ -217,7 +217,7 @@ def test_random_work_on_several_laptops_merges_alike_in_any_order_and_again(seed
 
 
 def test_every_table_has_a_merge_rule_and_follows_a_conversation_that_branches():
-    tables = SQLModel.metadata.tables
+    tables = METADATA.tables
     assert set(RULES) == set(tables)
     assert set(ATTACHED) == {name for name in tables if "conversation_id" in tables[name].c}
 

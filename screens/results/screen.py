@@ -28,6 +28,8 @@ from sharding.phrases import counted
 Option = TypeVar("Option")
 
 _SIDE_BY_SIDE, _TALL = 136, 40
+_CHOICES = ("view", "metric", "attempt", "scores", "starter")
+"""The actions that need no figures, and so work while the first are computed."""
 _LOST = "If CONCAT is low too, suspect the shards before the model."
 
 
@@ -102,6 +104,10 @@ class ResultsScreen(Page):
         return shown if shown and shown.results.report.cells else None
 
     @property
+    def _awaited(self) -> bool:
+        return not (self.feed.shown or self.feed.error)
+
+    @property
     def _listing(self) -> bool:
         return self.has_class("-listing")
 
@@ -109,7 +115,7 @@ class ResultsScreen(Page):
         if action not in _ACTIONS:
             return True
         if self._shown is None:
-            return False
+            return self._awaited and action in _CHOICES
         table, spot = self._view == "table", self.grid.spot
         listing = table and self._listing
         return {
@@ -124,7 +130,8 @@ class ResultsScreen(Page):
         self._view = view
         self.remove_class("-listing")
         self._draw_view()
-        self._focus_view()
+        if self._shown:
+            self._focus_view()
 
     def action_back(self) -> None:
         self.action_view("table")
@@ -244,7 +251,7 @@ class ResultsScreen(Page):
 
     def _draw_view(self) -> None:
         shown = self._shown
-        self.query_one("#bar").display = shown is not None
+        self.query_one("#bar").display = shown is not None or self._awaited
         self.query_one("#empty").display = shown is None
         for view, pane in zip(keys.VIEWS, ("#table", "#losses", "#plots-view"), strict=True):
             self.query_one(pane).display = shown is not None and view == self._view

@@ -249,3 +249,21 @@ async def test_the_palette_offers_only_the_actions_of_the_view_on_show(studied):
         await pilot.press("p")
         await until(lambda: "Previous plot" in offered(), pilot)
         assert "Next row" not in offered()
+
+
+async def test_choices_made_while_the_first_results_are_computed_hold(studied, monkeypatch):
+    ready, compute = asyncio.Event(), studied.results
+
+    async def slowly(**choice):
+        await ready.wait()
+        return await compute(**choice)
+
+    monkeypatch.setattr(studied, "results", slowly)
+    async with results(studied, "Reading the conversations") as pilot:
+        await pilot.press("b", "m", "l", "x", "enter")
+        await sees(pilot, "last attempt")
+        ready.set()
+        await sees(pilot, "Points lost in SHARDED")
+        assert pilot.app.focused is pilot.app.screen.lost
+        await pilot.press("escape")
+        await sees(pilot, "Aptitude · last attempt")

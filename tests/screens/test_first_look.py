@@ -4,6 +4,7 @@ import pytest
 
 from lic_tui.app import LicApp
 from screens.dialogs import Confirm
+from screens.page import tell
 from screens.text import tail
 from screens.widgets.shard_text import readable
 from sharding.instruction import Shard
@@ -87,3 +88,12 @@ async def test_a_plain_button_stands_out_from_its_dialog(bench, theme):
         await pilot.pause()
         behind, own = pilot.app.screen.query_one("#no").background_colors
         assert abs(own.brightness - behind.brightness) > 0.06
+
+
+async def test_a_toast_leaves_the_buttons_of_a_dialog_free(bench):
+    app = LicApp(bench)
+    async with app.run_test(size=(80, 24), notifications=True) as pilot:
+        await app.push_screen(Confirm("Long", "a line\n" * 30, "Go ahead"))
+        tell(app, "something went wrong, " * 4, error=True)
+        await until(lambda: "went wrong" in screen_text(app), pilot)
+        assert "Go ahead" in screen_text(app)

@@ -2,6 +2,7 @@
 
 import pkgutil
 from collections.abc import Iterator, Mapping
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -18,6 +19,12 @@ def key_of(node: DOMNode, action_id: str, default: str) -> str:
     return key_name(node.app, Binding(own.split(",")[0].strip(), "")) if own else default
 
 
+def key_bound(node: DOMNode, binding: Binding) -> str:
+    """As `key_of`, with the binding's first key as the default."""
+    first = Binding(binding.key.split(",")[0], "")
+    return key_of(node, binding.id or "", key_name(node.app, first))
+
+
 def key_name(app: App[Any], binding: Binding) -> str:
     return app.get_key_display(binding).replace("⏎", "enter")
 
@@ -25,8 +32,8 @@ def key_name(app: App[Any], binding: Binding) -> str:
 def remappable(app: type[Any]) -> dict[str, Binding]:
     """Loads every screen, so it is not for the way to the first one."""
     found: dict[str, Binding] = {}
-    for owner in (app, *_classes()):
-        found = _named(owner) | found
+    for named in _by_owner(app):
+        found = named | found
     return dict(sorted(found.items()))
 
 
@@ -36,10 +43,10 @@ def left_behind(app: type[Any], keys: Mapping[str, str]) -> dict[str, str]:
     Textual frees the whole key when one of its actions moves, unless the others are mapped too.
     """
     kept: dict[str, str] = {}
-    for owner in (app, *_classes()) if keys else ():
-        default = {name: _keys(binding.key) for name, binding in _named(owner).items()}
+    for named in _by_owner(app) if keys else ():
+        default = {name: _keys(binding.key) for name, binding in named.items()}
         freed = set[str]().union(*(default[name] for name in default.keys() & keys.keys()))
-        kept |= {n: b.key for n, b in _named(owner).items() if n not in keys and default[n] & freed}
+        kept |= {n: b.key for n, b in named.items() if n not in keys and default[n] & freed}
     return kept
 
 
@@ -52,7 +59,7 @@ def unknown_actions(app: type[Any], keys: Mapping[str, str]) -> list[str]:
 def displaced_actions(app: type[Any], keys: Mapping[str, str]) -> list[str]:
     """A complaint for each action whose keys have all been given to others."""
     found = []
-    for named in map(_named, (app, *_classes()) if keys else ()):
+    for named in _by_owner(app) if keys else ():
         taken = {key for name in named.keys() & keys.keys() for key in _keys(keys[name])}
         for name in sorted(named.keys() - keys.keys()):
             if _keys(named[name].key) <= taken:
@@ -62,6 +69,11 @@ def displaced_actions(app: type[Any], keys: Mapping[str, str]) -> list[str]:
 
 def _keys(listed: str) -> set[str]:
     return {binding.key for binding in Binding.make_bindings([Binding(listed, "")])}
+
+
+@cache
+def _by_owner(app: type[Any]) -> list[dict[str, Binding]]:
+    return [_named(owner) for owner in (app, *_classes())]
 
 
 def _named(owner: type[Any]) -> dict[str, Binding]:

@@ -11,7 +11,7 @@ from sharding.conversation import Condition, Conversation, Turn
 from sharding.labels import Label, machine_labels, outcome
 from sharding.records import link_key
 from sharding.value import LicError
-from storage.plain import AnyConnection, driver_of, fetch, run, stored_json, stored_text
+from storage.plain import AnyConnection, among, driver_of, fetch, run, stored_json, stored_text
 
 Values = tuple[Any, ...]
 
@@ -80,7 +80,7 @@ _PUT_TURN = (
 )
 _ADD_CONDITION = _insert("condition", ("id", "assistant", "mode", "body"))
 _ADD_TRANSCRIPT = _insert("transcript", ("conversation_id", "system", "log"))
-_AMONG = "IN (SELECT value FROM json_each(:ids))"
+_AMONG = among(":ids")
 _STORED = f"SELECT id, turn_count, labelled FROM conversation WHERE id {_AMONG}"
 _TURNS = f"SELECT * FROM turn WHERE conversation_id {_AMONG} ORDER BY conversation_id, number"
 _LABELS = f"SELECT * FROM label WHERE conversation_id {_AMONG} ORDER BY at, id"

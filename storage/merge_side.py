@@ -8,8 +8,9 @@ from typing import Any
 
 from sharding.value import Record
 from storage.merge_rules import columns, listed, upsert
+from storage.plain import among
 
-AMONG = "IN (SELECT value FROM json_each(?1))"
+AMONG = among("?1")
 """A test against the keys that the methods below take."""
 
 

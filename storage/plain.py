@@ -74,6 +74,11 @@ def placeholders(name: str, items: Iterable[str], values: Record) -> str:
     return f"({', '.join(f':{key}' for key in named)})"
 
 
+def among(parameter: str) -> str:
+    """A test against a JSON list: one parameter for any length, as SQLite limits their number."""
+    return f"IN (SELECT value FROM json_each({parameter}))"
+
+
 def spellings(text: str) -> list[str]:
     """What a search tries. SQLite folds only ASCII letters, so others go in each usual case."""
     text = text.encode(errors="replace").decode()

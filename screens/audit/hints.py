@@ -1,14 +1,13 @@
 """Hints inside Audit's panes: they name the user's own keys, and can be clicked."""
 
 from textual import events
-from textual.binding import Binding
 from textual.content import Content
 from textual.dom import DOMNode
 from textual.style import Style
 from textual.widgets import Static
 
 from screens.audit.keys import BY_ID
-from screens.keymap import key_of
+from screens.keymap import key_bound
 from screens.text import literal
 
 KEY = "bold $text-accent"
@@ -26,9 +25,7 @@ class Hints(Static):
 
 
 def key_for(node: DOMNode, action_id: str) -> str:
-    binding = BY_ID[action_id]
-    default = binding.key_display or node.app.get_key_display(Binding(binding.key, ""))
-    return key_of(node, action_id, default)
+    return key_bound(node, BY_ID[action_id])
 
 
 def hint(node: DOMNode, action_id: str, does: str = "") -> Content:

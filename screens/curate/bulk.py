@@ -12,7 +12,7 @@ from textual.widgets import Button, Static
 
 from screens.bench import Bench
 from screens.dialogs import Dialog
-from screens.keymap import key_of
+from screens.keymap import key_bound
 from screens.text import literal
 from sharding.simulation.estimate import Estimate
 from sharding.simulation.plan import Plan
@@ -61,7 +61,7 @@ class BulkDialog(Dialog[Choice]):
         for binding in self.BINDINGS:
             assert isinstance(binding, Binding) and binding.id
             name = binding.id.removeprefix("curate.bulk.")
-            label = literal(f"{key_of(self, binding.id, binding.key)}  {binding.description}")
+            label = literal(f"{key_bound(self, binding)}  {binding.description}")
             with Horizontal():
                 yield Button(
                     label, id=name, action=f"screen.choose('{name}')", disabled=True, compact=True

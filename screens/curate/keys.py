@@ -4,7 +4,7 @@ from textual._context import active_app
 from textual.binding import Binding
 from textual.dom import DOMNode
 
-from screens.keymap import key_of
+from screens.keymap import key_bound, key_of
 from sharding.instruction import PROPERTIES
 
 _SHOWN = (
@@ -63,13 +63,12 @@ BINDINGS = [
     for show, table in ((True, _SHOWN), (False, _HIDDEN))
     for keys, action, name, tip in table
 ]
-_DEFAULTS = {binding.id: binding.key.split(",")[0] for binding in BINDINGS}
+_BY_ID = {binding.id: binding for binding in BINDINGS}
 
 
 def key(name: str) -> str:
     """The key to name in a hint for the action `curate.<name>`."""
-    app, action_id = active_app.get(), f"curate.{name}"
-    return key_of(app, action_id, app.get_key_display(Binding(_DEFAULTS[action_id], "")))
+    return key_bound(active_app.get(), _BY_ID[f"curate.{name}"])
 
 
 def verdict_keys(node: DOMNode, group: str = "curate") -> str:

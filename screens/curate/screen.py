@@ -28,7 +28,8 @@ class CurateScreen(Editing, Inspecting, Proposing, Verifying):
     GUIDE = (
         "Check that the shards say what the original says, mend them, then accept or reject. "
         "Raised numbers show which shard each part went into; underlined text is in no shard. "
-        "Keys 1 to 5 turn a verdict from unset to holds to fails. Every change is saved at once."
+        "A property's key turns its verdict from unset to holds to fails. "
+        "Every change is saved at once."
         "\n\nChecks: ✓ found nothing  ! warning  · note. They advise; the verdict is yours."
         f"\n\n{LEGEND}"
     )

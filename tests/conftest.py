@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import platformdirs
@@ -7,6 +8,11 @@ from hypothesis import settings
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
+
+# Under nohup or in the background these are ignored, which the commands under test would inherit.
+for _number in (signal.SIGHUP, signal.SIGINT):
+    if signal.getsignal(_number) == signal.SIG_IGN:
+        signal.signal(_number, lambda *_: None)
 
 _DATA = os.environ.get("LIC_TEST_DATA")
 # Downloaded models are the one thing that tests share with the person who runs them.

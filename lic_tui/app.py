@@ -70,6 +70,12 @@ class LicApp(KeysInOrder):
     def get_default_screen(self) -> Screen[None]:
         return curate.CurateScreen(self.bench)
 
+    def get_css_variables(self) -> dict[str, str]:
+        variables = super().get_css_variables()
+        # The theme's own thumb is a dark blue, which NO_COLOR turns into the background's grey.
+        thumb = variables.get("foreground-disabled", variables["scrollbar"])
+        return variables | {"scrollbar": thumb}
+
     def on_mount(self) -> None:
         self.add_mode("curate", self.get_default_screen)
         self.bench.models.on_progress = self._model_progressed

@@ -29,6 +29,7 @@ class Dialog(ModalScreen[Result]):
     Dialog .buttons Button { margin-left: 2; }
     Dialog Button.-style-default { background: $foreground 12%; }
     Dialog Button.-style-default:hover { background: $foreground 22%; }
+    Dialog Button.-textual-compact:ansi:disabled { border: none !important; text-style: dim; }
     Dialog ToastRack { dock: top; align: right top; }
     Dialog Toast { padding: 0 1; }
     Dialog .hint { color: $text-muted; }

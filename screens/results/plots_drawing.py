@@ -10,8 +10,8 @@ from textual.content import Content
 from screens.text import literal, one_line
 from sharding.analysis.charts.chart import Chart
 
-_FILLS = "█▒━░#=+/o:x%*" + ascii_lowercase.replace("o", "").replace("x", "")
-_COLOURS = ("primary", "success", "warning", "secondary", "error", "accent")
+_FILLS = "█▒━▄#=+/o:x%*" + ascii_lowercase.replace("o", "").replace("x", "")
+_COLOURS = ("primary", "success", "warning", "error", "secondary", "accent")
 _MUTED = "$foreground-muted"
 
 

@@ -97,3 +97,27 @@ async def test_a_toast_leaves_the_buttons_of_a_dialog_free(bench):
         tell(app, "something went wrong, " * 4, error=True)
         await until(lambda: "went wrong" in screen_text(app), pilot)
         assert "Go ahead" in screen_text(app)
+
+
+async def test_every_theme_shows_a_scrollbars_thumb_without_colour(bench):
+    app = LicApp(bench)
+    async with app.run_test() as pilot:
+        await pilot.press("f1")
+        styles = app.screen.query_one("VerticalScroll").styles
+        for app.theme in app.available_themes:
+            await pilot.pause()
+            track = styles.scrollbar_background
+            if track.ansi is None:
+                thumb = track + styles.scrollbar_color
+                assert abs(thumb.brightness - track.brightness) > 0.15, app.theme
+
+
+async def test_a_disabled_button_keeps_its_label_in_the_terminals_own_colours(bench):
+    bench.add_starter_set()
+    app = LicApp(bench)
+    async with app.run_test() as pilot:
+        app.theme = "ansi-dark"
+        await pilot.press("H")
+        await until(lambda: app.screen.query("Button:disabled"), pilot)
+        await pilot.pause()
+        assert "Restore" in screen_text(app)

@@ -104,12 +104,13 @@ async def test_every_theme_shows_a_scrollbars_thumb_without_colour(bench):
     async with app.run_test() as pilot:
         await pilot.press("f1")
         styles = app.screen.query_one("VerticalScroll").styles
-        for app.theme in app.available_themes:
+        for theme in app.available_themes:
+            app.theme = theme
             await pilot.pause()
             track = styles.scrollbar_background
             if track.ansi is None:
                 thumb = track + styles.scrollbar_color
-                assert abs(thumb.brightness - track.brightness) > 0.15, app.theme
+                assert abs(thumb.brightness - track.brightness) > 0.15, theme
 
 
 async def test_a_disabled_button_keeps_its_label_in_the_terminals_own_colours(bench):

@@ -1,7 +1,7 @@
 """Every action that has a key, by the id under which a user can give it another."""
 
 import pkgutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -71,7 +71,6 @@ def _keys(listed: str) -> set[str]:
     return {binding.key for binding in Binding.make_bindings([Binding(listed, "")])}
 
 
-@cache
 def _by_owner(app: type[Any]) -> list[dict[str, Binding]]:
     return [_named(owner) for owner in (app, *_classes())]
 
@@ -81,8 +80,11 @@ def _named(owner: type[Any]) -> dict[str, Binding]:
     return {binding.id: binding for binding in own if isinstance(binding, Binding) and binding.id}
 
 
-def _classes() -> Iterator[type[Any]]:
-    for module in pkgutil.walk_packages(screens.__path__, "screens."):
-        for member in vars(import_module(module.name)).values():
-            if isinstance(member, type) and member.__module__ == module.name:
-                yield member
+@cache
+def _classes() -> list[type[Any]]:
+    return [
+        member
+        for module in pkgutil.walk_packages(screens.__path__, "screens.")
+        for member in vars(import_module(module.name)).values()
+        if isinstance(member, type) and member.__module__ == module.name
+    ]

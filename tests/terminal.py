@@ -48,12 +48,14 @@ class Terminal:
     def type(self, text):
         self.press("-l", text)
 
-    def wait_for(self, text):
-        for _ in range(600):
-            if text in (screen := self.tmux("capture-pane", "-p", "-t", "app")):
+    def wait_for(self, *texts, without=None):
+        """A capture can be of half a frame, so all that a test expects is waited for."""
+        for _ in range(1200):
+            screen = self.tmux("capture-pane", "-p", "-t", "app")
+            if all(text in screen for text in texts) and not (without and without in screen):
                 return screen
             time.sleep(0.05)
-        raise AssertionError(f"{text!r} never appeared:\n{screen}")
+        raise AssertionError(f"never showed {texts} without {without!r}:\n{screen}")
 
 
 @contextmanager

@@ -38,7 +38,7 @@ def test_the_wheel_does_the_main_job_in_a_folder_with_packages_of_the_same_names
         app.wait_for("empty")
         app.press("b")
         app.wait_for("starter/pencils")
-        for key, shown in (("F3", "Conversations"), ("F4", "Suspects"), ("F5", "Table")):
+        for key, shown in (("F3", "Conversations"), ("F4", "Suspects"), ("F5", "Performance")):
             app.press(key)
             app.wait_for(shown)
 

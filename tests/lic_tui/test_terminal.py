@@ -39,7 +39,7 @@ def test_edits_turns_labels_and_half_typed_text_survive_kill_9(server):
         app.press("p")
         app.wait_for("cost money")
         app.press("y")
-        assert "[/INST] List[int] 2*3*4 中文 🙂 ␛[31mred" in app.wait_for("Your turn")
+        app.wait_for("Your turn", "[/INST] List[int] 2*3*4 中文 🙂 ␛[31mred")
         app.type("48 rolls")
         app.press("C-j")
         app.type("half typed")
@@ -54,9 +54,9 @@ def test_edits_turns_labels_and_half_typed_text_survive_kill_9(server):
         while "app:" in app.tmux("list-sessions"):
             time.sleep(0.05)
         app.launch()
-        assert "today" in app.wait_for("revision 2")
+        app.wait_for("revision 2", "today")
         app.press("F3")
-        assert "machine: answer attempt" in app.wait_for("ana: hedge")
+        app.wait_for("ana: hedge", "machine: answer attempt")
         app.press("r")
         app.wait_for("half typed")
 
@@ -70,9 +70,7 @@ def test_a_burst_of_keys_does_what_the_same_keys_would_do_slowly():
         app.type("je at dawn\rjjdtmy own problem")
         app.wait_for("my own problem")
         app.press("Escape")
-        screen = app.wait_for("revision 3")
-    assert "dawn" in screen
-    assert "4 three bags" not in screen
+        assert app.wait_for("revision 3", "dawn", without="4 three bags")
 
 
 @pytest.mark.terminal
@@ -83,7 +81,7 @@ def test_a_click_does_not_overtake_the_keys_before_it():
         rows = app.wait_for("4 three bags").splitlines()
         y = next(n for n, row in enumerate(rows, 1) if "4 three bags" in row)
         app.type(f"jd\x1b[<0;30;{y}M\x1b[<0;30;{y}m")
-        assert "3 three bags" in app.wait_for("revision 2")
+        assert app.wait_for("revision 2", "3 three bags")
 
 
 @pytest.mark.terminal
@@ -92,7 +90,7 @@ def test_being_told_to_end_gives_the_terminal_back():
         app.launch("sh", "-c", f"{LIC} --annotator ana; echo ended with $?; cat")
         app.wait_for("This study is empty")
         psutil.Process(app.pid()).children()[0].terminate()
-        assert "This study is empty" not in app.wait_for("ended with 143")
+        assert app.wait_for("ended with 143", without="This study is empty")
 
 
 def launch_with(app, hang_up):

@@ -161,6 +161,13 @@ class Conversations:
             yield from chunk
             after = entries[-1].seq
 
+    def by_instruction(self, where: ConversationFilter) -> list[tuple[str, int]]:
+        """Each conversation's id and `seq`, with those of one instruction together."""
+        c = CONVERSATION.c
+        query = select(c.id, c.seq).select_from(_LISTED).where(*where.clauses())
+        with self._database.read() as connection:
+            return [(key, seq) for key, seq in connection.execute(query.order_by(c.task_id, c.seq))]
+
     def count(self) -> int:
         """Of the whole study, without reading its rows."""
         with self._database.read() as connection:

@@ -11,7 +11,6 @@ from storage.conversations import ConversationFilter
 from storage.study import Study
 
 _BATCH = 200
-_WINDOW = 20_000
 _INSTRUCTIONS = 2048
 
 
@@ -45,12 +44,9 @@ async def find_suspects(
 
 def _batches(study: Study, where: ConversationFilter) -> Iterator[list[tuple[int, Labelled]]]:
     """An instruction's conversations come together, so that what they repeat is still cached."""
-    after = 0
-    while window := study.conversations.page(where, after=after, limit=_WINDOW):
-        after = window[-1].seq
-        window.sort(key=lambda entry: entry.task_id)
-        for start in range(0, len(window), _BATCH):
-            seqs = {entry.id: entry.seq for entry in window[start : start + _BATCH]}
-            with study.database.reading() as connection:
-                loaded = load_conversations(connection, list(seqs))
-            yield [(seqs[labelled.conversation.id], labelled) for labelled in loaded]
+    places = study.conversations.by_instruction(where)
+    for start in range(0, len(places), _BATCH):
+        seqs = dict(places[start : start + _BATCH])
+        with study.database.reading() as connection:
+            loaded = load_conversations(connection, list(seqs))
+        yield [(seqs[labelled.conversation.id], labelled) for labelled in loaded]

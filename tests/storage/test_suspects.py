@@ -73,3 +73,11 @@ async def test_the_starter_set_is_read_only_on_request(tmp_path):
         assert read == []
         await find_suspects(study, SCORING, read.append, starter=True)
         assert read == [len(study.conversations.page())]
+
+
+async def test_each_instruction_is_read_once_however_its_conversations_arrived(study, monkeypatch):
+    read, get = [], study.instructions.get
+    monkeypatch.setattr("storage.suspects._INSTRUCTIONS", 1)
+    monkeypatch.setattr(study.instructions, "get", lambda *key: read.append(key) or get(*key))
+    await find_suspects(study, SCORING)
+    assert len(read) == len(set(read)) > 10

@@ -109,6 +109,11 @@ class Page(Screen[None]):
         # Widgets are styled as they mount, and a change of theme restyles them by itself.
         event.refresh_styles = False
 
+    @on(events.ScreenSuspend)
+    def _drop_toasts(self) -> None:
+        # A dialog shows them in another place, and Textual brings them back on resuming.
+        self.query("ToastHolder").remove()
+
     def body(self) -> ComposeResult:
         raise NotImplementedError
 

@@ -122,3 +122,15 @@ async def test_a_disabled_button_keeps_its_label_in_the_terminals_own_colours(be
         await until(lambda: app.screen.query("Button:disabled"), pilot)
         await pilot.pause()
         assert "Restore" in screen_text(app)
+
+
+async def test_a_toast_shows_once_while_a_dialog_opens_and_closes(bench):
+    app = LicApp(bench)
+    async with app.run_test(size=(160, 50), notifications=True) as pilot:
+        app.notify("went wrong", timeout=600)
+        await until(lambda: "went wrong" in screen_text(app), pilot)
+        await app.push_screen(Confirm("Short", "Sure?"))
+        await until(lambda: "went wrong" in "".join(screen_text(app).splitlines()[:5]), pilot)
+        await until(lambda: screen_text(app).count("went wrong") == 1, pilot)
+        await pilot.press("escape")
+        await until(lambda: "went wrong" in "".join(screen_text(app).splitlines()[-6:]), pilot)

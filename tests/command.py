@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from storage.study import Study
+
 LIC = str(Path(sys.executable).with_name("lic"))
 
 
@@ -19,6 +21,11 @@ def lic(*arguments, expect=0, program=LIC):
 
 def lic_json(*arguments):
     return json.loads(lic(*arguments, "--json").stdout)
+
+
+def stored():
+    with Study(Path("study.db")) as study:
+        return [conversation for conversation, _ in study.conversations.each()]
 
 
 def read_lines(path):

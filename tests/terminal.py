@@ -50,7 +50,7 @@ class Terminal:
 
     def wait_for(self, *texts, without=None):
         """A capture can be of half a frame, so all that a test expects is waited for."""
-        for _ in range(1200):
+        for _ in range(600):
             screen = self.tmux("capture-pane", "-p", "-t", "app")
             if all(text in screen for text in texts) and not (without and without in screen):
                 return screen

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from storage.study import Study
-from tests.command import LIC, lic, lic_json, write_json
+from tests.command import LIC, lic, lic_json, stored, write_json
 from tests.fakes import BAKERY
 from tests.loopback import TRANSIENT, schema_of
 
@@ -17,11 +17,6 @@ PRICE = '[prices."gpt-4o-mini"]\ninput = 100\noutput = 100\n'
 @pytest.fixture(autouse=True)
 def study(private_home):
     lic("import", write_json("in.json", [FIVE_SHARDS]))
-
-
-def stored():
-    with Study(Path("study.db")) as opened:
-        return [conversation for conversation, _ in opened.conversations.each()]
 
 
 def test_100_of_100_finish_when_a_fifth_of_the_calls_fail(server):

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from storage.study import Study
-from tests.command import LIC, lic, write_json
+from tests.command import LIC, lic, stored, write_json
 from tests.fakes import BAKERY, HOSTILE
 from tests.loopback import schema_of
 from tests.terminal import terminal
@@ -97,11 +97,6 @@ def launch_with(app, hang_up):
     """A terminal sends no SIGHUP to a job that its shell has let go of."""
     trap = {"heard": "", "unheard": "trap '' HUP;"}[hang_up]
     app.launch("sh", "-c", f"{trap} exec {LIC} --annotator ana")
-
-
-def stored():
-    with Study(Path("study.db")) as study:
-        return [conversation for conversation, _ in study.conversations.each()]
 
 
 @pytest.mark.terminal
